@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: networks, training, search and selection."""

@@ -1,0 +1,92 @@
+"""The spec of a sweep, which every interface fills in and the database stores."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from layersweep_engine.architecture import format_architecture, parse_architecture
+from layersweep_engine.errors import InputError
+from layersweep_engine.limits import MAX_LAYER_SIZE, MAX_LAYERS, MAX_TRIALS
+from layersweep_engine.spec.reading import ReadingOptions
+from layersweep_engine.spec.training import TrainingOptions
+from layersweep_engine.spec.values import Listed, Options, Ranged, parse_duration
+
+MetricName = Literal["accuracy", "balanced_accuracy", "f1", "auc", "log_loss", "rmse", "mae", "r2"]
+Shape = Literal["uniform", "funnel", "any"]
+
+
+def _normalise_architecture(text: str) -> str:
+    return format_architecture(parse_architecture(text))
+
+
+_Architectures = Annotated[
+    tuple[Annotated[str, AfterValidator(_normalise_architecture)], ...], Listed
+]
+
+
+class SearchOptions(Options):
+    layers: Annotated[tuple[Annotated[int, Field(ge=0, le=MAX_LAYERS)], ...], Ranged] = Field(
+        default=(), description="Hidden-layer counts, like 1-3 or 0,2. Fitted to the data if unset."
+    )
+    sizes: Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_LAYER_SIZE)], ...], Ranged] = Field(
+        default=(), description="Layer sizes, like 8,16,32 or 4-20:4. Fitted to the data if unset."
+    )
+    shapes: Annotated[tuple[Shape, ...], Listed] = Field(
+        default=("uniform",),
+        min_length=1,
+        description="How sizes combine across layers: uniform (all equal), "
+        "funnel (each smaller than the last) or any.",
+    )
+    arch: _Architectures = Field(
+        default=(), description="An exact architecture, like 64x32 or linear. May repeat."
+    )
+    search: Literal["race", "grid", "random", "tpe"] = Field(
+        default="race",
+        description="race stops hopeless trials early; grid finishes every trial; "
+        "random and tpe sample the space.",
+    )
+    trials: int | None = Field(
+        default=None, ge=1, le=MAX_TRIALS, description="The most trials to start."
+    )
+    time: Annotated[float | None, BeforeValidator(parse_duration)] = Field(
+        default=None, gt=0, description="A time budget, like 90s, 5m or 2h."
+    )
+
+
+class ValidationOptions(Options):
+    folds: int = Field(default=5, ge=2, le=1000, description="Cross-validation folds.")
+    repeats: int = Field(
+        default=1, ge=1, le=100, description="Times to repeat the folds, split and seeded anew."
+    )
+    metric: MetricName | None = Field(
+        default=None, description="What ranks the trials: accuracy or rmse unless given."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same scores.")
+
+
+class Spec(ValidationOptions, TrainingOptions, SearchOptions, ReadingOptions):
+    name: str | None = Field(default=None, max_length=200, description="A name for the sweep.")
+    added: _Architectures = Field(
+        default=(), description="Architectures that extend the sweep after its search has ended."
+    )
+
+    def extended(self, architectures: list[str]) -> "Spec":
+        return parse_spec(self.model_dump() | {"added": [*self.added, *architectures]})
+
+
+def parse_spec(options: Mapping[str, Any]) -> Spec:
+    """Build a spec, or raise one plain message about the first bad option."""
+    try:
+        return Spec.model_validate(options)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        name = str(error["loc"][0])
+        if error["type"] == "extra_forbidden":
+            near = get_close_matches(name, Spec.model_fields, n=1)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise InputError(f"There is no option {name!r}.{hint}") from None
+        reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        flag = "--" + name.replace("_", "-")
+        raise InputError(f"{flag} cannot be {error['input']!r:.60}: {reason}.") from None

@@ -1,0 +1,1 @@
+"""Find how many hidden layers a multilayer perceptron needs, and how wide."""
