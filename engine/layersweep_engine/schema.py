@@ -18,6 +18,7 @@ class Feature(Record):
 
     A number is held as (value - origin) / unit, so that float32 keeps its differences.
     A category is held as its index in `levels`. NaN is a missing cell, and -1 an unseen level.
+    A date is a number: its seconds since 1970, or since midnight for a time of day.
     """
 
     column: str
@@ -25,6 +26,10 @@ class Feature(Record):
     levels: tuple[str, ...] = ()
     origin: float = 0.0
     unit: float = 1.0
+    cyclic: bool = False
+    """Held as cos(2π (value - origin) / unit): a date's place in the day, week or year."""
+    date_format: str | None = None
+    """Set for a date: how its text was written, in the codes of `strftime`."""
 
 
 class Schema(Record):
@@ -32,3 +37,18 @@ class Schema(Record):
     features: tuple[Feature, ...]
     targets: tuple[str, ...]
     classes: tuple[str, ...] = ()
+    label_type: str = "str"
+    """The NumPy type that the classes had in the frame or array they came from."""
+    columns: tuple[str, ...] = ()
+    """Every column of the source, in order, to match new rows that have no header."""
+    named: bool = True
+    """Whether the source named its columns. If not, they are `column_1`, `column_2`, ..."""
+    missing: tuple[str, ...] = ()
+    """The user's own markers of a missing cell. One that is a number matches by value."""
+    decimal: Literal[".", ","] = "."
+    """Settles a cell like 1,234 in new rows that hold no other clue."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The raw columns that the features are made from."""
+        return tuple(dict.fromkeys(feature.column for feature in self.features))
