@@ -1,0 +1,27 @@
+"""What can go wrong in keeping and running sweeps. Every message is fit to show a user."""
+
+from layersweep_engine.errors import InputError
+
+
+class NotFoundError(InputError):
+    """No sweep, trial or upload has that id."""
+
+
+class ConflictError(InputError):
+    """The sweep's state does not allow what was asked."""
+
+
+class StoreError(Exception):
+    """The database cannot be reached or written. The message holds no password."""
+
+
+class StoreUnreachableError(StoreError):
+    """The database is down or busy, so the same call may succeed later."""
+
+
+class SweepInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a local sweep, which is now cancelled and can be resumed."""
+
+    def __init__(self, sweep_id: int) -> None:
+        super().__init__(sweep_id)
+        self.sweep_id = sweep_id
