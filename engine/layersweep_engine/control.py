@@ -1,0 +1,41 @@
+"""How a caller steers long computations, and what the machine offers them."""
+
+import math
+import os
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """Both are called between slices of work, many times a second."""
+
+    threads: Callable[[], int] = lambda: 1
+    """The cores that may be used now. No result depends on it."""
+    checkpoint: Callable[[float], None] = lambda share: None
+    """Is told the share of the fit that is done. It may raise, to abandon the work."""
+
+
+def available_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, math.ceil(min(cores or 1, _quota(cgroups))))
+
+
+def _quota(cgroups: Path) -> float:
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:  # v2, then v1
+        if (cgroups / names[0]).exists():
+            quota, period = " ".join((cgroups / name).read_text() for name in names).split()
+            return math.inf if quota in ("max", "-1") else int(quota) / int(period)
+    return math.inf
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """What it takes to get the same numbers again."""
+    packages = {name: version(name) for name in ("layersweep", "numpy", "numba")}
+    return packages | {"python": platform.python_version(), "cpu": platform.machine()}

@@ -1,0 +1,13 @@
+"""All Numba code. Importing this package, or its `layout`, does not import Numba.
+
+To read the training step, start at `loops.train` and go on to `backpropagation`.
+"""
+
+from collections.abc import Callable
+
+
+def warm_up(on_compile: Callable[[], None] | None = None) -> None:
+    """Load the kernels. If they must be compiled first, say so through `on_compile`."""
+    from layersweep_engine.kernels import launch
+
+    launch.serial_kernels(on_compile)

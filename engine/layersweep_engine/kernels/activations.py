@@ -1,0 +1,62 @@
+"""What a unit does with its weighted sum."""
+
+from layersweep_engine.kernels.compiler import LANES, inlined, kernel
+from layersweep_engine.kernels.elementary import logistic
+from layersweep_engine.kernels.layout import BLOCK, Address, Struct, Unit
+from layersweep_engine.kernels.vector import (
+    Vector,
+    at_least,
+    if_less,
+    load,
+    read,
+    splat,
+    store,
+    uniform,
+)
+
+
+@inlined
+def respond(kind: int, gain: Vector, z: Vector) -> tuple[Vector, Vector]:
+    """f(z) and f'(z)."""
+    if kind == Unit.RELU:
+        return at_least(z, 0), if_less(0, z, 1, 0)
+    if kind == Unit.LOGISTIC:
+        f = logistic(gain * z)
+        return f, gain * f * (1 - f)
+    if kind == Unit.SILU:
+        gate = logistic(z)
+        return z * gate, gate + z * gate * (1 - gate)
+    if kind == Unit.TANH:
+        f = 2 * logistic(2 * z) - 1
+        return f, 1 - f * f
+    if kind == Unit.BIPOLAR:
+        f = 2 * logistic(z) - 1
+        return f, (1 - f * f) * 0.5
+    if kind == Unit.THRESHOLD:
+        # It has no gradient. Pretending that it is 1 turns the delta rule into the perceptron rule.
+        return if_less(z, 0, 0, 1), splat(1)
+    return z, splat(1)
+
+
+@kernel
+def activate(
+    kind: int, gain: float, layer: Struct, biases: Address, count: int, slot: Address
+) -> None:
+    """Turn a layer's weighted sums into its values, in place, and note its slopes."""
+    values, slopes, gains = slot + layer.values, slot + layer.slopes, splat(gain)
+    for unit in range(layer.units):
+        bias = read(biases + unit)
+        for i in range(unit * BLOCK, unit * BLOCK + count, LANES):
+            value, slope = respond(kind, gains, load(values + i) + bias)
+            store(values + i, value)
+            store(slopes + i, slope)
+
+
+@inlined
+def drop_units(share: float, key: int, layer: Struct, count: int, slot: Address) -> None:
+    values, slopes = slot + layer.values, slot + layer.slopes
+    for unit in range(layer.units):
+        for i in range(unit * BLOCK, unit * BLOCK + count, LANES):
+            mask = if_less(uniform(key + layer.values + i), share, 0, 1 / (1 - share))
+            store(values + i, load(values + i) * mask)
+            store(slopes + i, load(slopes + i) * mask)

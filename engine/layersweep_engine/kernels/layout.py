@@ -1,0 +1,151 @@
+"""How a network, its data and its training state lie in memory.
+
+Kernels see shapes as data, so one compilation serves every architecture.
+
+    address   a place in memory, counted in float32s, so that `address + i` is element i
+    block     up to BLOCK rows of a batch, which pass through the network together
+    slot      the scratch memory of one block; a wave is the blocks that run side by side
+
+Within a block the rows lie along the vector lanes: values are (units, BLOCK). A narrow layer
+then wastes no lanes, and both passes read the weights as they are stored, (units, stride).
+Padding starts at zero and stays there, because every gradient that reaches it is zero.
+"""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layersweep_engine.arrays import Floats
+
+BLOCK = 64
+LINE = 16
+"""Floats in a cache line, and so in the widest vector."""
+
+Address = int
+Struct = Any
+"""One element of a structured array; kernels read and write its fields as attributes."""
+Structs = NDArray[Any]
+
+
+class Unit(IntEnum):
+    IDENTITY = 0
+    RELU = 1
+    LOGISTIC = 2
+    TANH = 3
+    BIPOLAR = 4
+    SILU = 5
+    THRESHOLD = 6
+    SOFTMAX = 7
+
+
+class Code(IntEnum):
+    """How an input is made from x = (cell - shift) * scale. A missing cell gives `fill`."""
+
+    SCALED = 0
+    CLIPPED = 1
+    RAMP = 2
+    LEVEL = 3
+    WAVE = 4
+
+
+class Update(IntEnum):
+    ADAM = 0
+    MOMENTUM = 1
+    NESTEROV = 2
+    NONE = 3
+
+
+class Copy(IntEnum):
+    """The parameter-shaped buffers that follow one another in a trainer's memory."""
+
+    WEIGHTS = 0
+    GRADIENT = 1
+    VELOCITY = 2
+    VARIANCE = 3
+    BEST = 4
+
+
+def _struct(whole: str, real: str = "") -> np.dtype[Any]:
+    fields = [(name, "i8") for name in whole.split()] + [(name, "f8") for name in real.split()]
+    return np.dtype(fields, align=True)
+
+
+INPUT = np.dtype(
+    [("code", "i4"), ("column", "i4"), ("shift", "f4"), ("scale", "f4"), ("fill", "f4")], align=True
+)
+LAYER = _struct(
+    "units "
+    "pitch "  # The row length of `transposed`, and of the next layer's weights.
+    "weights biases "  # Offsets into the parameters.
+    "values transposed slopes deltas"  # Offsets into a slot.
+)
+NETWORK = _struct(
+    "layers depth "  # Layer 0 holds the inputs, and layer `depth` the outputs.
+    "inputs columns parameters size hidden output "
+    "slot_size gathered cells targets row_weights totals",
+    "gain",  # The slope b of logistic units.
+)
+TRAINING = _struct(
+    "network features targets row_weights "
+    "coded "  # Whether a row's target is one class index, or one number for each output.
+    "rows count watched watched_count watch_every "
+    "curve "  # (epochs, 2): the loss on the training rows, and on the watched ones.
+    "epochs batch_size update cross_entropy shuffle scheduled by_weight patience "
+    "random key position batch_start batch_end epoch steps best_epoch finished",
+    "learning_rate momentum beta2 epsilon weight_decay penalty dropout smoothing pace "
+    "rate step_size scale batch_weight epoch_loss epoch_weight best_loss",
+)
+
+
+class Layout(NamedTuple):
+    layers: Structs
+    size: int
+    """Of the padded parameters."""
+    slot: tuple[int, ...]
+    """The NETWORK fields from `slot_size` on."""
+
+
+@lru_cache(maxsize=1024)
+def lay_out(columns: int, sizes: tuple[int, ...]) -> Layout:
+    """Place a network whose `sizes` run from inputs to outputs, fed from `columns` columns."""
+    layers = []
+    size = slot_size = pitch_below = 0
+
+    def reserve(units: int) -> int:
+        nonlocal slot_size
+        slot_size += _padded(units) * BLOCK
+        return slot_size - _padded(units) * BLOCK
+
+    for index, units in enumerate(sizes):
+        weights, biases = size, size + _padded(units) * pitch_below
+        pitch_below = _pitch(units)
+        values, transposed = reserve(units), reserve(pitch_below)
+        slopes, deltas = (reserve(units), reserve(units)) if index else (0, 0)
+        layers.append((units, pitch_below, weights, biases, values, transposed, slopes, deltas))
+        size = biases + _padded(units) if index else 0
+    extras = reserve(columns), reserve(columns), reserve(sizes[-1]), reserve(1), reserve(1)
+    return Layout(np.array(layers, LAYER), size, (slot_size, *extras))
+
+
+def allocate(floats: int) -> Floats:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(floats + LINE, np.float32)
+    start = -address_of(memory) % LINE
+    return memory[start : start + floats]
+
+
+def address_of(array: NDArray[Any]) -> Address:
+    """The caller keeps the array alive for as long as a kernel may use the address."""
+    return int(array.ctypes.data) // 4
+
+
+def _padded(count: int) -> int:
+    return -(-count // LINE) * LINE
+
+
+def _pitch(units: int) -> int:
+    # Rows that lie a large power of two apart would fight over the same cache sets.
+    return _padded(units) + (LINE if _padded(units) % 128 == 0 else 0)

@@ -1,0 +1,124 @@
+"""The register-tiled matrix product behind all three products of backpropagation."""
+
+from numba.core import cgutils, types
+
+from layersweep_engine.kernels.compiler import LANES, PANEL_DEPTH, TILE_ROWS, TILE_VECTORS, kernel
+from layersweep_engine.kernels.layout import Address
+from layersweep_engine.kernels.vector import (
+    FLOATS,
+    INT64,
+    INTS,
+    Builder,
+    Value,
+    emit_call,
+    emit_pointer,
+    emit_splat,
+    nothing,
+    primitive,
+    whole,
+)
+
+
+@kernel
+def multiply(
+    c: Address,
+    c_pitch: int,
+    a: Address,
+    a_pitch: int,
+    a_step: int,
+    b: Address,
+    b_pitch: int,
+    rows: int,
+    columns: int,
+    depth: int,
+    add: bool,
+) -> None:
+    """C = A B, or C += A B. A is read through both strides, so transposing it is free.
+
+    Rows are rounded up to a whole tile and columns to a whole vector; buffers are padded for it.
+    """
+    column = 0
+    while column < columns:
+        left = (columns - column + LANES - 1) // LANES
+        # A lone last vector would leave the multipliers waiting, so share it out.
+        vectors = TILE_VECTORS - 1 if left == TILE_VECTORS + 1 else min(left, TILE_VECTORS)
+        for k in range(0, depth, PANEL_DEPTH):
+            panel, steps = b + k * b_pitch + column, min(PANEL_DEPTH, depth - k)
+            for row in range(0, rows, TILE_ROWS):
+                out, factors = c + row * c_pitch + column, a + row * a_pitch + k * a_step
+                keep = add or k > 0
+                _tile(out, c_pitch, factors, a_pitch, a_step, panel, b_pitch, steps, keep, vectors)
+        column += vectors * LANES
+
+
+@kernel
+def transpose(
+    target: Address, target_pitch: int, source: Address, source_pitch: int, rows: int, columns: int
+) -> None:
+    """`rows` and `columns` are the source's, and are rounded up to whole vectors."""
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            square = source + row * source_pitch + column
+            _flip_square(target + column * target_pitch + row, target_pitch, square, source_pitch)
+
+
+@primitive(nothing, *[whole] * 8, types.boolean, whole)
+def _tile(builder: Builder, *arguments: Value) -> None:
+    """Choose among copies of the micro-kernel, one for each width."""
+    end = builder.append_basic_block()
+    switch = builder.switch(arguments[-1], end)
+    for vectors in range(1, TILE_VECTORS + 1):
+        case = builder.append_basic_block()
+        switch.add_case(vectors, case)
+        builder.position_at_end(case)
+        _emit_tile(builder, vectors, *arguments[:-1])
+        builder.branch(end)
+    builder.position_at_end(end)
+
+
+def _emit_tile(builder: Builder, vectors: int, *arguments: Value) -> None:
+    """The micro-kernel. Python's loops run while compiling, so every sum gets a register."""
+    c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, keep = arguments
+    a, b, c = (emit_pointer(builder, address) for address in (a, b, c))
+    cells = [(row, v) for row in range(TILE_ROWS) for v in range(vectors)]
+    outputs = {(row, v): _vector_at(builder, c, INT64(row), c_pitch, v) for row, v in cells}
+    sums = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}
+    with builder.if_then(keep):
+        for cell in cells:
+            builder.store(builder.load(outputs[cell], align=4), sums[cell])
+    with cgutils.for_range(builder, depth) as loop:
+        k = loop.index
+        b_row = [
+            builder.load(_vector_at(builder, b, k, b_pitch, v), align=4) for v in range(vectors)
+        ]
+        a_column = builder.gep(a, [builder.mul(k, a_step)])
+        for row in range(TILE_ROWS):
+            factor = builder.load(builder.gep(a_column, [builder.mul(INT64(row), a_pitch)]))
+            for v in range(vectors):
+                terms = emit_splat(builder, factor), b_row[v], builder.load(sums[row, v])
+                updated = emit_call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, *terms)
+                builder.store(updated, sums[row, v])
+    for cell in cells:
+        builder.store(builder.load(sums[cell]), outputs[cell], align=4)
+
+
+@primitive(nothing, whole, whole, whole, whole)
+def _flip_square(builder: Builder, target: Value, pitch: Value, source: Value, step: Value) -> None:
+    """Transpose in registers, by swapping ever smaller off-diagonal blocks."""
+    target, source = emit_pointer(builder, target), emit_pointer(builder, source)
+    lanes = range(LANES)
+    rows = [builder.load(_vector_at(builder, source, INT64(i), step), align=4) for i in lanes]
+    for size in (LANES >> shift for shift in range(1, LANES.bit_length())):
+        upper = INTS([LANES + j - size if j & size else j for j in lanes])
+        lower = INTS([LANES + j if j & size else j + size for j in lanes])
+        rows = [
+            builder.shuffle_vector(rows[i & ~size], rows[i | size], lower if i & size else upper)
+            for i in lanes
+        ]
+    for i in lanes:
+        builder.store(rows[i], _vector_at(builder, target, INT64(i), pitch), align=4)
+
+
+def _vector_at(builder: Builder, matrix: Value, row: Value, pitch: Value, vector: int = 0) -> Value:
+    offset = builder.add(builder.mul(row, pitch), INT64(vector * LANES))
+    return builder.bitcast(builder.gep(matrix, [offset]), FLOATS.as_pointer())
