@@ -29,7 +29,11 @@ class Feature(Record):
     cyclic: bool = False
     """Held as cos(2π (value - origin) / unit): a date's place in the day, week or year."""
     date_format: str | None = None
-    """Set for a date: how its text was written, in the codes of `strftime`."""
+    """Set for a date: the order of its parts when it is text, in the codes of `strftime`."""
+    suffix: str = ""
+    """A unit that followed each number when it was text, such as kg."""
+    lenient: bool = False
+    """Whether text that is not a number counts as a missing cell, rather than as a mistake."""
 
 
 class Schema(Record):

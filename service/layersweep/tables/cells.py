@@ -1,0 +1,57 @@
+"""Cells as text: tidying them, and telling which are missing."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import polars as pl
+
+MISSING_MARKERS = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "NaT"}
+    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+)
+"""Missing in any column."""
+
+ABSENCE_WORDS = frozenset({"none", "unknown", "missing"})
+GAP_MARKERS = (
+    frozenset(marker.lower() for marker in MISSING_MARKERS)
+    | {".", "..", "...", "-", "--", "---", "–", "—", "*", "n.a.", "n.a", "nd", "n.d.", "n/d"}
+    | ABSENCE_WORDS
+)
+"""Missing among numbers or dates, in any letter case. Among other text they may be values."""
+
+_PADDING = " \t\r\n\0\xa0\ufeff\u200b\u2009\u202f\u3000"
+_BOOLEANS = {"true": "1", "false": "0"}
+
+
+def strip(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.strip_chars(_PADDING)
+
+
+def tidy_text(cells: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Cells of any type as text without padding, and null where they are one of `missing`."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    text = strip(cells).str.normalize("NFC")
+    return text.set(text.is_in(["", *missing]), None)
+
+
+def tidy_cell(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip(_PADDING))
+
+
+def is_gap(text: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Which of these stripped cells stand for no value in a column of numbers or dates."""
+    marked = text.str.to_lowercase().is_in(list(GAP_MARKERS)) | text.is_in(list(missing))
+    return marked.fill_null(True)
+
+
+def drop_zero_fraction(label: str) -> str:
+    """1.0 as 1: whether a whole number has a fraction depends on the program that saved it."""
+    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", label)
+
+
+def loose_spelling(label: str) -> str:
+    """What stays of a label when another program saves it: TRUE for true, 7 for 007 or 7.0."""
+    label = re.sub(r"^0+(?=[0-9]+$)", "", drop_zero_fraction(label).casefold())
+    return _BOOLEANS.get(label, label)

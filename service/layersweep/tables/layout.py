@@ -1,0 +1,268 @@
+"""Where the table lies in a grid of text: titles and a header above it, totals below it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from layersweep.tables.cells import GAP_MARKERS, strip
+from layersweep.tables.names import fold
+from layersweep.tables.raw import Batch
+from layersweep.tables.wording import count, quote
+from layersweep_engine.errors import InputError
+
+Row = list[str]
+
+SAMPLE_ROWS = 1100
+_BODY_CELLS = 50_000
+_LONGEST_FOOTER = 10
+_VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf")
+_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    headings: list[str]
+    header: int
+    """The header's row, from 1; 0 for none."""
+    start: int
+    """How many rows lie above the data."""
+    notes: list[str]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a stripped cell looks like a number or a date, as a name seldom does."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def commonest_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def find_layout(rows: list[Row], header: int | None, expected: Collection[str]) -> Layout:
+    """Find the header in a grid's first rows. `expected` holds names that it should have."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    if not any(map(any, rows)):
+        raise InputError("The file is empty. Save or export it again.")
+    if header is not None and header > len(rows):
+        raise InputError(f"--header is {header}, but the file has {count(len(rows), 'row')}.")
+    body = _Body(rows)
+    if header is None:
+        header = _header_by_names(rows, expected) or body.find_header()
+    if header == 0:
+        start = body.first_full_row()
+        notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
+        return Layout([""] * body.width, 0, start, notes)
+
+    start, notes = header, []
+    if any(map(any, rows[: header - 1])):
+        notes.append(f"The header is row {header}; what lies above it is skipped.")
+    while start < min(len(rows) - 1, header + 2) and body.is_caption(rows[start]):
+        start += 1
+        notes.append(f"Skipped row {start}, which holds units or captions and no numbers.")
+    return Layout(_headings(rows[header - 1], rows[start:]), header, start, notes)
+
+
+class _Body:
+    """What the data look like, judged by the later rows of the sample."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        filled = [row for row in rows if any(row)]
+        later = filled[len(filled) // 2 :]
+        self.width = commonest_width(later)
+        later = later[: max(5, _BODY_CELLS // self.width)]
+        self.usual_fill = sorted(map(_fill, later))[len(later) // 2]
+        self.numeric = set()
+        for index in range(self.width):
+            cells = [row[index] for row in later if index < len(row) and _present(row[index])]
+            if sum(map(is_value, cells)) > 0.6 * len(cells):
+                self.numeric.add(index)
+
+    def first_full_row(self) -> int:
+        """The first row that is no title, comment or line of details."""
+        for index, row in enumerate(self.rows):
+            sparse = _fill(row) <= self.usual_fill / 2 and not self._fits(row)
+            if any(row) and not sparse and not self._is_comment(index):
+                return index
+        return 0
+
+    def find_header(self) -> int:
+        first = self.first_full_row()
+        if not self._is_header(first):
+            return 0
+        # Of several rows of text above the numbers, the fullest one near them names the columns.
+        best = first
+        for index in range(first + 1, len(self.rows) - 1):
+            row = self.rows[index]
+            if not any(row) or _fill(row) <= self.usual_fill / 2 or self._is_comment(index):
+                if self._fits(row):
+                    break
+            elif not self.is_caption(row):
+                break
+            elif self._misfit(row) < self._misfit(self.rows[best]) or not any(self.rows[index - 1]):
+                best = index
+        return best + 1
+
+    def is_caption(self, row: Row) -> bool:
+        """Whether a row has words where the data have numbers, and shares no value with them."""
+        cells = [row[index] for index in self.numeric if index < len(row) and _present(row[index])]
+        return bool(cells) and not any(map(is_value, cells)) and not self._recurring(row)
+
+    def _is_header(self, index: int) -> bool:
+        row, below = self.rows[index], self.rows[index + 1 : index + 4]
+        cells = [row[column] for column in sorted(self.numeric) if column < len(row)]
+        present = [cell for cell in cells if _present(cell)]
+        words = sum(not is_value(cell) for cell in present)
+        recurring = self._recurring(row)
+        if not present:
+            return recurring < _fill(row) / 2
+        if words:
+            return words >= len(present) / 2 or not recurring
+        # Numbers as names: years, wavelengths, or the 0, 1, 2 of pandas.
+        has_words = any(_present(cell) and not is_value(cell) for cell in row)
+        enough = len(present) >= (2 if has_words else 3) and not recurring
+        return enough and _is_scale(row) and bool(below) and not any(map(_is_scale, below))
+
+    def _fits(self, row: Row) -> bool:
+        """Whether a sparse row could be data: it spans the table, with numbers in their places."""
+        cells = [row[index] for index in self.numeric if index < len(row) and _present(row[index])]
+        if len(row) < self.width or not all(map(is_value, cells)):
+            return False
+        return self._recurring(row) > 0 or (bool(cells) and len(cells) == _fill(row))
+
+    def _is_comment(self, index: int) -> bool:
+        row = self.rows[index]
+        if not row or not row[0].startswith(("#", "%", "//", "```")):
+            return False
+        # NumPy writes its header as a comment, and some tables call their first column #.
+        below = self.rows[index + 1] if index + 1 < len(self.rows) else []
+        spans = len(row) == self.width or (row[0] == "#" and len(row) == self.width + 1)
+        is_last = any(below) and not below[0].startswith("#") and not self.is_caption(below)
+        return not (spans and _fill(row) > self.usual_fill / 2 and is_last)
+
+    def _recurring(self, row: Row) -> int:
+        """How many of a row's words are found again in their own columns."""
+        others = [other for other in self.rows if other != row]
+        return sum(
+            any(index < len(other) and other[index] == cell for other in others)
+            for index, cell in enumerate(row[:100])
+            if index not in self.numeric and _present(cell)
+        )
+
+    def _misfit(self, row: Row) -> int:
+        return abs(self.width - _fill(row))
+
+
+def _fill(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _present(cell: str) -> bool:
+    return cell.lower() not in GAP_MARKERS
+
+
+def _is_scale(row: Row) -> bool:
+    """Whether a row's numbers run in even steps, or for a long way in one direction."""
+    numbers = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    steps = {after - before for before, after in pairwise(numbers)}
+    if len(numbers) < 5:
+        return steps == {1} and (numbers[0] == 0 or 1900 < numbers[0] < 2100)
+    return (min(steps) > 0 or max(steps) < 0) and (len(steps) == 1 or len(numbers) >= 12)
+
+
+def _header_by_names(rows: list[Row], expected: Collection[str]) -> int:
+    wanted = {fold(name) for name in expected if not is_value(name)}
+    if not wanted:
+        return 0
+    most, header = 0, 0
+    for number, row in enumerate(rows[:100], 1):
+        found = len(wanted.intersection(map(fold, row)))
+        if found > most:
+            most, header = found, number
+        if found == len(wanted):
+            break
+    return header if most >= len(wanted) / 2 else 0
+
+
+def _headings(header: Row, below: list[Row]) -> list[str]:
+    data = [row for row in below if any(row)]
+    if not data:
+        return header
+    width = commonest_width(data)
+    if header[0] == "#" and len(header) == width + 1:
+        return header[1:]
+    header = [header[0].removeprefix("# "), *header[1:]]
+    if len(header) == width - 1 and any(len(row) == width and row[-1] for row in data):
+        # R writes no heading above its row names.
+        if len({row[0] for row in data}) == len(data):
+            return ["", *header]
+        raise InputError(
+            f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
+            "Add the missing name, or give the right --separator."
+        )
+    if any(any(row[len(header) :]) for row in data) and width > len(header):
+        raise InputError(
+            f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
+            "Give the right --separator or --header, or quote names that hold the separator."
+        )
+    return header
+
+
+def without_margins(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
+    """Drop the empty rows, and the totals and remarks below the data."""
+    last = None
+    for batch in filter(lambda batch: len(batch.rows), map(_without_empty_rows, batches)):
+        # A short last batch may be all footer, so it is judged with the one before it.
+        if last is not None and len(batch.rows) <= _LONGEST_FOOTER:
+            batch = last.followed_by(batch)
+        elif last is not None:
+            yield last
+        last = batch
+    if last is not None:
+        yield _without_footer(last, notes)
+
+
+def _without_empty_rows(batch: Batch) -> Batch:
+    empty = pl.int_range(len(batch.rows), eager=True)
+    for cells in batch.columns:
+        empty = empty.filter(strip(cells.gather(empty)).fill_null("") == "")
+        if empty.is_empty():
+            return batch
+    return batch.without(empty.to_numpy())
+
+
+def _without_footer(batch: Batch, notes: list[str]) -> Batch:
+    size = len(batch.rows)
+    first = max(1, size - _LONGEST_FOOTER)
+    tail = zip(*(cells.slice(first).to_list() for cells in batch.columns), strict=True)
+    rows = [[(cell or "").strip() for cell in row] for row in tail]
+    end = size
+    for position in reversed(range(first, size)):
+        row = rows[position - first]
+        column, label = next(((i, cell) for i, cell in enumerate(row) if cell), (0, ""))
+        above = strip(batch.columns[column].head(position))
+        is_summary = _SUMMARY.fullmatch(label) is not None
+        is_lone_text = column == 0 and _fill(row) == 1 < len(row) and not is_value(label)
+        if not (is_summary or is_lone_text) or not _present(label) or (above == label).any():
+            break
+        among_values = is_value(above[0] or "")
+        set_apart = batch.rows[position] - batch.rows[position - 1] > 1
+        is_marked = label.startswith(("#", "```", "(", "*")) or ": " in label
+        if among_values or set_apart or is_marked or (is_summary and _sums_up(row, label)):
+            end = position
+    if end == size:
+        return batch
+    label = next(cell for cell in rows[end - first] if cell)
+    notes.append(f"Skipped the totals or remarks from row {batch.rows[end]} on: {quote(label)}.")
+    return batch.without(range(end, size))
+
+
+def _sums_up(row: Row, label: str) -> bool:
+    """Whether all but the label are numbers. "Average" is also a grade, so it needs a gap too."""
+    numbers_only = all(is_value(cell) for cell in row if cell and cell != label)
+    return numbers_only and ("" in row or label.lower().rstrip(": ") not in ("average", "mean"))

@@ -1,0 +1,160 @@
+"""A table read whole, with each column typed and given its role."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from layersweep.tables import roles
+from layersweep.tables.columns import Column, Forced
+from layersweep.tables.gathering import Gathered, gather
+from layersweep.tables.inspection import Form, Role
+from layersweep.tables.names import unique_names
+from layersweep.tables.raw import RawTable
+from layersweep.tables.roles import Choices
+from layersweep.tables.targets import Target, read_target
+from layersweep_engine.arrays import Indices
+from layersweep_engine.errors import InputError
+from layersweep_engine.spec import ReadingOptions
+
+ASKED = "as asked"
+
+
+@dataclass
+class Survey:
+    columns: dict[int, Column]
+    """By position in the source, and without the rows that lack a target."""
+    targets: dict[int, Target]
+    choices: Choices
+    rows: Indices
+    """The source's numbers of the rows that are used."""
+    dropped_rows: int
+    form: Form
+    named: bool
+    notes: list[str]
+    left_out: dict[int, str] = field(default_factory=dict)
+    """Why each ignored column is so."""
+    group: int | None = None
+
+    def role(self, index: int) -> Role:
+        if index in self.targets:
+            return "target"
+        if index == self.group:
+            return "group"
+        if index == self.choices.order:
+            return "order"
+        if index == self.choices.weight:
+            return "weight"
+        return "ignored" if index in self.left_out else "feature"
+
+    @property
+    def features(self) -> list[Column]:
+        return [
+            column
+            for index, column in self.columns.items()
+            if self.role(index) == "feature"
+            or (index in self.choices.kept and index not in self.left_out)
+        ]
+
+
+def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
+    names = unique_names(table.headings)
+    choices = Choices.resolve(options, names)
+    forced = _forced_kinds(table, names, choices)
+    labels = {index for index in (*choices.targets, choices.group) if index is not None}
+    gathered = gather(table, names, forced, labels, options)
+    targets = _read_targets(gathered, names, forced, choices, options)
+
+    used = np.ones(len(gathered.rows), bool)
+    for target in targets.values():
+        used &= ~np.isnan(target.values.values)
+    if not used.any():
+        raise InputError("No row has a value for every target. Choose other targets.")
+    rows = gathered.rows[used]
+    if len(rows) < len(used):
+        for index, cells in enumerate(gathered.columns):
+            gathered.columns[index] = cells.filter(used)
+        targets = {index: target.of_rows(used) for index, target in targets.items()}
+
+    columns = {}
+    for index, (name, cells) in enumerate(zip(names, gathered.columns, strict=True)):
+        if index in targets:
+            columns[index] = targets[index].column
+        else:
+            columns[index] = gathered.typist.column(name, cells, rows, forced.get(index))
+        gathered.columns[index] = cells.clear()
+        is_margin = not table.headings[index] and table.form.format != "array"
+        if is_margin and columns[index].missing == len(rows) and index not in choices.special:
+            del columns[index]
+
+    form = table.form.model_copy(update={"decimal": gathered.typist.notation.decimal})
+    dropped = len(used) - len(rows)
+    survey = Survey(columns, targets, choices, rows, dropped, form, table.named, table.notes)
+    _assign_roles(survey, table)
+    return survey
+
+
+def _forced_kinds(table: RawTable, names: list[str], choices: Choices) -> dict[int, Forced]:
+    unused = {index for index, name in enumerate(names) if roles.has_identifier_name(name)}
+    unused = (unused - choices.kept) | choices.ignored | {choices.group}
+    unused -= {*choices.targets, choices.order, choices.weight}
+    forced: dict[int, Forced] = {index: "unchecked" for index in unused if index is not None}
+    forced |= dict.fromkeys(table.categories, "declared")
+    forced |= dict.fromkeys(choices.numbers, "number")
+    forced |= dict.fromkeys(choices.categories, "category")
+    return forced
+
+
+def _read_targets(
+    gathered: Gathered,
+    names: list[str],
+    forced: dict[int, Forced],
+    choices: Choices,
+    options: ReadingOptions,
+) -> dict[int, Target]:
+    task = options.task
+    if len(choices.targets) > 1:
+        if task == "classification":
+            raise InputError("Classification takes one --target. Run a sweep for each.")
+        task = "regression"
+    return {
+        index: read_target(
+            names[index],
+            gathered.columns[index],
+            gathered.rows,
+            gathered.typist,
+            forced.get(index),
+            task,
+        )
+        for index in choices.targets
+    }
+
+
+def _assign_roles(survey: Survey, table: RawTable) -> None:
+    choices, columns = survey.choices, survey.columns
+    vouched_for = choices.kept | choices.numbers | choices.categories
+    free = sorted(columns.keys() - choices.special - choices.ignored)
+    survey.group = choices.group
+    if choices.finds_group:
+        subjects = (i for i in free if i not in choices.kept and roles.is_subject(columns[i]))
+        survey.group = next(subjects, None)
+    survey.left_out = dict.fromkeys(choices.ignored & columns.keys(), ASKED)
+
+    naming = {}
+    for index in free:
+        column = columns[index]
+        if index == survey.group or (table.form.format == "array" and column.kind == "number"):
+            continue  # Whoever builds an array of numbers has chosen its columns.
+        if reason := roles.lacks_information(column):
+            survey.left_out[index] = reason
+        elif index not in vouched_for:
+            leads_unnamed = index == 0 and not table.headings[0]
+            others = [columns[other] for other in columns if other] if leads_unnamed else []
+            if reason := roles.only_names_rows(column, leads_unnamed, others):
+                naming[index] = reason
+    # A count from 1 that is all there is to learn from is the x of a curve.
+    if len(survey.features) == 1 and list(naming.values()) == [roles.ROW_NUMBER]:
+        return
+    survey.left_out |= naming
+    for index in naming:
+        if columns[index].kind == "category":
+            columns[index] = replace(columns[index], kind="text", notes=())

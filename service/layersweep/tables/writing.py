@@ -1,0 +1,32 @@
+"""CSV that a spreadsheet opens without running any of it."""
+
+from collections.abc import Iterable
+from typing import IO
+
+import polars as pl
+
+_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+# A spreadsheet shows a number, or a label like + or --, and computes nothing.
+_HARMLESS = r"^(?:[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+)$"
+
+
+def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Write frames of the same columns as one UTF-8 table."""
+    for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
+        if index == 0:
+            names = _defuse(pl.Series(frame.columns, dtype=pl.String))
+            file.write(_lines(names.to_frame().transpose()))
+        file.write(_lines(pl.DataFrame([_defuse(cells) for cells in frame])))
+
+
+def _lines(frame: pl.DataFrame) -> bytes:
+    return frame.write_csv(include_header=False).encode()
+
+
+def _defuse(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe, the spreadsheets' sign of text, before what would be a formula."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    text = cells.cast(pl.String)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return text.str.replace("^", "'").zip_with(is_formula, text) if is_formula.any() else text
