@@ -1,0 +1,5 @@
+"""`python -m layersweep` is the `layersweep` command."""
+
+from layersweep.cli import main
+
+main()

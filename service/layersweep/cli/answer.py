@@ -1,0 +1,185 @@
+"""A sweep as a person reads it at a glance: the leaderboard first, and the answer last."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+from typing import get_args
+
+import click
+
+from layersweep.backend import Backend
+from layersweep.cli.listings import format_trials
+from layersweep.cli.terminal import format_table, plain
+from layersweep.wording import (
+    METRIC_NAMES,
+    count,
+    describe_settings,
+    differing_settings,
+    format_duration,
+    format_score,
+)
+from layersweep_engine.findings import Findings
+from layersweep_engine.records import LOWER_IS_BETTER, TrialState
+from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
+
+_LEADERS = 10
+_NAMED = 6
+_GRID_SIDE = 10
+_READ_PER_STATE = 2_000
+_LABEL_WIDTH = 11
+_AS_GOOD = "; within one standard error of the best"
+_UNRANKED: dict[TrialState, str] = {
+    "running": "Still running",
+    "stopped": "Stopped early, so not ranked",
+    "diverged": "Diverged",
+    "failed": "Failed",
+}
+
+
+def render_sweep(backend: Backend, sweep: SweepReport) -> str:
+    pages = {
+        state: backend.list_trials(sweep.id, TrialQuery(state=state, limit=_READ_PER_STATE))
+        for state in get_args(TrialState)
+    }
+    scored = [*pages["done"].trials, *pages["stopped"].trials]
+    parts = [
+        _heading(sweep),
+        _leaderboard(sweep, pages["done"]),
+        [line for state in _UNRANKED for line in _unranked(state, pages[state])],
+        _depth_by_width(sweep.metric, scored),
+        _answer(sweep, differing_settings(scored)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _heading(sweep: SweepReport) -> list[str]:
+    title = f"Sweep {sweep.id}" + (f" ({sweep.name})" if sweep.name else "")
+    title += f": {', '.join(sweep.targets)}" + (f" from {sweep.source}" if sweep.source else "")
+    data = f"{sweep.task.capitalize()}, {count(sweep.rows, 'row')}, "
+    data += count(sweep.features, "feature")
+    work = f"{count(sweep.trials, 'trial')} and {count(sweep.fits, 'fit')}"
+    return [
+        click.style(plain(title), bold=True),
+        f"{data}. {work} in {format_duration(sweep.seconds)}.",
+    ]
+
+
+def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
+    if not done.trials:
+        return []
+    shown = done.trials[:_LEADERS]
+    for pick in sweep.best, sweep.simplest:
+        if pick and pick not in shown:
+            shown.append(pick)
+    lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0))
+    if done.total > len(shown):
+        lines.append(f"and {done.total - len(shown):,} more: layersweep trials {sweep.id}")
+    return lines
+
+
+def _unranked(state: TrialState, page: TrialPage) -> list[str]:
+    if not page.trials:
+        return []
+    names = list(dict.fromkeys(trial.architecture for trial in page.trials))
+    listed = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
+    reason = f" {page.trials[0].reason}" if page.trials[0].reason else ""
+    return _wrap(f"{_UNRANKED[state]}: {count(page.total, 'trial')} ({listed}).{reason}")
+
+
+def _depth_by_width(metric: str, trials: Sequence[TrialReport]) -> list[str]:
+    """A finished trial always stands for its cell ahead of a stopped one."""
+    sign = 1 if metric in LOWER_IS_BETTER else -1
+    scored = [trial for trial in trials if trial.layers and trial.score is not None]
+    cells: dict[tuple[int, int], str] = {}
+    for trial in sorted(scored, key=lambda each: (each.state != "done", sign * (each.score or 0))):
+        score = format_score(trial.score, metric)
+        text = f"{score} " if trial.state == "done" else f"({score})"
+        cells.setdefault((trial.layers, trial.width), text)
+    if len(cells) < 3:
+        return []
+    depths, widths = (_spread(sorted(set(axis))) for axis in zip(*cells, strict=True))
+    rows = [[count(d, "layer"), *(cells.get((d, w), "") for w in widths)] for d in depths]
+    title = f"Best {METRIC_NAMES[metric]} by depth and width"
+    if any(cell.startswith("(") for row in rows for cell in row):
+        title += " (in brackets: stopped early)"
+    return [title, *format_table(["", *(f">{width} " for width in widths)], rows)]
+
+
+def _spread(values: list[int]) -> list[int]:
+    """As many as fit on a screen, evenly from first to last."""
+    last = len(values) - 1
+    return sorted({values[round(i * last / (_GRID_SIDE - 1))] for i in range(_GRID_SIDE)})
+
+
+def _answer(sweep: SweepReport, settings: list[str]) -> list[str]:
+    if sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest:
+        same = sweep.best.id == sweep.simplest.id
+        facts = [
+            ("Best", _pick(sweep.best, settings)),
+            ("Simplest", "the same" if same else _pick(sweep.simplest, settings) + _AS_GOOD),
+            *_findings(sweep.metric, sweep.findings),
+        ]
+    else:
+        reason = f": {sweep.reason}" if sweep.reason else ""
+        facts = [("State", f"{sweep.state} at {sweep.progress:.0%}{reason}")]
+    return [line for label, text in facts for line in _labelled(label, text)]
+
+
+def _pick(trial: TrialReport, settings: list[str]) -> str:
+    text = f"{trial.architecture} (trial {trial.id}), {count(trial.parameters, 'parameter')}"
+    return f"{text}, {describe_settings(trial, settings)}" if settings else text
+
+
+def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
+    def score(value: float) -> str:
+        return format_score(value, metric)
+
+    name, estimate, baselines = METRIC_NAMES[metric], findings.estimate, findings.baselines
+    interval = f"95% interval {score(estimate.low)} to {score(estimate.high)}"
+    linear = "" if baselines.linear is None else f", linear {score(baselines.linear)}"
+    facts = [
+        ("Estimate", f"{name} {score(estimate.value)} on new rows ({interval})"),
+        ("Baselines", f"constant {score(baselines.constant)}{linear}"),
+    ]
+    if findings.test:
+        tested = findings.test.items()
+        scores = [f"{METRIC_NAMES[each]} {format_score(value, each)}" for each, value in tested]
+        facts.append(("Test file", ", ".join(scores)))
+    blend = len(findings.members) > 1
+    members = [
+        f"{count(member.networks, 'network')} of {member.architecture}"
+        + (f" ({member.share:.0%})" if blend else "")
+        for member in findings.members
+    ]
+    facts.append(("Model", f"the best model averages {', '.join(members)}"))
+    leading = sorted(findings.importance, key=lambda each: -each.value)[:_NAMED]
+    if columns := [each.column for each in leading if each.value > 0]:
+        facts.append(("Relies on", ", ".join(columns)))
+    return facts + [("Note", text) for text in findings.notes]
+
+
+def next_steps(sweep: SweepReport) -> str:
+    commands = {
+        "done": [
+            f"predict {sweep.id} NEW.csv -o predictions.csv",
+            f"report {sweep.id} -o report.html",
+        ],
+        "cancelled": [f"resume {sweep.id}"],
+        "failed": [f"trials {sweep.id}"],
+    }.get(sweep.state, [f"wait {sweep.id}"])
+    lines = f"\n{' ' * _LABEL_WIDTH}".join(f"layersweep {command}" for command in commands)
+    return _label("Next") + lines
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    first, *rest = _wrap(text, _LABEL_WIDTH)
+    return [_label(label) + first, *(" " * _LABEL_WIDTH + line for line in rest)]
+
+
+def _label(label: str) -> str:
+    return click.style(label.ljust(_LABEL_WIDTH), bold=True)
+
+
+def _wrap(text: str, indent: int = 0) -> list[str]:
+    width = min(max(shutil.get_terminal_size((100, 0)).columns, 60), 100) - indent
+    return textwrap.wrap(plain(text), width, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,126 @@
+"""Commands that use a model. Predicting happens in this process, so new rows stay here."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from layersweep.backend import connect
+from layersweep.backend.base import COMPILING
+from layersweep.cli import flags
+from layersweep.cli.outputs import confirm_written, open_output, output_flag
+from layersweep.cli.terminal import note, plain, say
+from layersweep.wording import count
+from layersweep_engine import kernels
+from layersweep_engine.errors import InputError
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+    from layersweep.model import Model
+
+
+@flags.command(
+    "predict",
+    "predict last new.csv -o predictions.csv",
+    "predict 12 new.xlsx --pick simplest",
+    "predict best.model new.csv --json",
+)
+@click.argument("source", metavar="ID|MODEL_FILE")
+@flags.data_argument
+@output_flag("The file to write, in place of standard output.", required=False)
+@flags.pick_flag
+@flags.threads_flag
+@click.option("--json", "as_json", is_flag=True, help="Write a JSON object for each row, not CSV.")
+@flags.spec_flags(flags.FILE_FIELDS)
+def predict_command(
+    source: str,
+    data: Path,
+    output: Path | None,
+    pick: str | None,
+    threads: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Predict the rows of DATA, with a sweep's model or a model file.
+
+    Writes a CSV row for each row, in order: `prediction`, then `p_<label>` for each class.
+    The columns of DATA may come in any order, and the file may be larger than memory.
+    """
+    from layersweep.model import load
+
+    options = flags.given_options(options)
+    if re.fullmatch("[0-9]+|last", source):
+        model, origin = _load_from_sweep(source, pick, threads)
+    elif pick:
+        raise InputError("A model file holds one model. Leave out --pick, or give a sweep's id.")
+    else:
+        model, origin = load(source, threads), source
+    kernels.warm_up(lambda: note(COMPILING))
+    batches = model.predict_batches(data, **options)
+    if output:
+        with open_output(output, data, origin) as file:
+            rows = _write_predictions(batches, file, as_json)
+        note(f"Wrote {output}: {count(rows, 'row')}.")
+    elif sys.stdout.isatty():
+        screen = io.BytesIO()
+        _write_predictions(batches, screen, as_json)
+        say("\n".join(map(plain, screen.getvalue().decode().splitlines())))
+    else:
+        _write_predictions(batches, sys.stdout.buffer, as_json)
+
+
+@flags.command("export", "export last -o best.model", "export 12 --pick simplest -o simplest.onnx")
+@flags.sweep_argument
+@output_flag("The file to write: ONNX if its name ends in .onnx.")
+@flags.pick_flag
+@flags.json_flag
+def export_command(sweep: str, output: Path, pick: str | None, as_json: bool) -> None:
+    """Write a model with its preprocessing as one file.
+
+    `layersweep predict` and `layersweep.load` open the native file, and need no database.
+    """
+    model, origin = _load_from_sweep(sweep, pick)
+    with open_output(output, origin) as file:
+        file.write(model.to_onnx() if output.suffix.lower() == ".onnx" else model.to_bytes())
+    confirm_written(output, model.description, as_json, description=model.description)
+
+
+def _load_from_sweep(
+    sweep: str, pick: str | None, threads: int | None = None
+) -> tuple["Model", str | None]:
+    """The model, and the name of the file that it was trained on."""
+    from layersweep.model import Model
+
+    with connect(threads) as backend:
+        summary = backend.get_summary(sweep)
+        return Model(backend.load_model(summary.id, pick or "best"), threads), summary.source
+
+
+def _write_predictions(batches: Iterable["DataFrame"], file: BinaryIO, as_json: bool) -> int:
+    from layersweep import tables
+
+    rows = 0
+
+    def counted() -> Iterator["DataFrame"]:
+        nonlocal rows
+        for batch in batches:
+            rows += len(batch)
+            yield batch
+
+    (_write_json if as_json else tables.write_csv)(counted(), file)
+    file.flush()
+    return rows
+
+
+def _write_json(batches: Iterable["DataFrame"], file: BinaryIO) -> None:
+    """One array, written a batch at a time."""
+    opening = b"["
+    for batch in filter(len, batches):
+        file.write(opening + batch.write_json()[1:-1].encode())
+        opening = b",\n"
+    file.write(b"[]\n" if opening == b"[" else b"]\n")

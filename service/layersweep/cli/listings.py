@@ -1,0 +1,129 @@
+"""Tables of trials, sweeps, workers and columns."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from layersweep.cli.terminal import format_table
+from layersweep.wording import (
+    METRIC_NAMES,
+    count,
+    differing_settings,
+    format_duration,
+    format_score,
+    format_setting,
+)
+from layersweep_workers.reports import SweepSummary, TrialReport, WorkerReport
+
+if TYPE_CHECKING:
+    from layersweep.tables import Inspection
+
+_LONGEST_CELL = 40
+
+
+def format_trials(sweep: SweepSummary, trials: Sequence[TrialReport]) -> list[str]:
+    """Only the settings that differ get a column."""
+    settings = differing_settings(trials)
+    headings = [">rank", ">trial", "architecture", ">parameters", f">{METRIC_NAMES[sweep.metric]}"]
+    headings += [">± s.e.", ">fits", *(name.replace("_", " ") for name in settings), ""]
+    marks = [_mark(sweep, trial) for trial in trials]
+    rows = [
+        [
+            trial.rank or "-",
+            trial.id,
+            trial.architecture,
+            f"{trial.parameters:,}",
+            format_score(trial.score, sweep.metric),
+            format_score(trial.standard_error, sweep.metric),
+            trial.fits,
+            *(format_setting(trial, name) for name in settings),
+            mark,
+        ]
+        for trial, mark in zip(trials, marks, strict=True)
+    ]
+    heading, *lines = format_table(headings, rows)
+    return [heading] + [
+        click.style(line, fg="green", bold=True) if mark and trial.state == "done" else line
+        for line, trial, mark in zip(lines, trials, marks, strict=True)
+    ]
+
+
+def _mark(sweep: SweepSummary, trial: TrialReport) -> str:
+    if trial.state != "done":
+        return trial.state
+    picks = {"best": sweep.best, "simplest": sweep.simplest}
+    return ", ".join(name for name, pick in picks.items() if pick and pick.id == trial.id)
+
+
+def format_sweeps(sweeps: Sequence[SweepSummary]) -> list[str]:
+    headings = [
+        ">id",
+        "state",
+        "sweep",
+        "target",
+        ">trials",
+        "best",
+        "estimate",
+        "created",
+        ">time",
+    ]
+    rows = [
+        [
+            sweep.id,
+            f"running {sweep.progress:.0%}" if sweep.state == "running" else sweep.state,
+            _shorten(sweep.name or sweep.source or "-"),
+            _shorten(", ".join(sweep.targets)),
+            f"{sweep.trials:,}",
+            sweep.best.architecture if sweep.best else "-",
+            f"{METRIC_NAMES[sweep.metric]} {format_score(sweep.estimate.value, sweep.metric)}"
+            if sweep.estimate
+            else "-",
+            f"{sweep.created_at.astimezone():%Y-%m-%d %H:%M}",
+            format_duration(sweep.seconds),
+        ]
+        for sweep in sweeps
+    ]
+    return format_table(headings, rows)
+
+
+def format_workers(workers: Sequence[WorkerReport]) -> list[str]:
+    rows = [
+        [
+            worker.host,
+            worker.pid,
+            worker.threads,
+            f"{worker.started_at.astimezone():%Y-%m-%d %H:%M}",
+            "; ".join(
+                f"sweep {pack.sweep}: {_shorten(', '.join(pack.architectures)) or 'choosing'} "
+                f"for {format_duration(pack.seconds)}"
+                for pack in worker.packs
+            )
+            or "nothing",
+        ]
+        for worker in workers
+    ]
+    return format_table(["host", ">pid", ">threads", "started", "running"], rows)
+
+
+def format_inspection(inspection: "Inspection") -> list[str]:
+    rows = [
+        [
+            position,
+            column.name,
+            column.kind,
+            column.role + (f": {column.reason}" if column.reason else ""),
+            f"{column.missing:,}",
+            "" if column.distinct is None else f"{column.distinct:,}",
+            _shorten(", ".join(column.examples)),
+        ]
+        for position, column in enumerate(inspection.columns, 1)
+    ]
+    task = f", {inspection.task}" if inspection.task else ""
+    size = f"{count(inspection.rows, 'row')}, {count(len(rows), 'column')}{task}"
+    headings = [">", "column", "kind", "role", ">missing", ">distinct", "examples"]
+    return [click.style(size, bold=True), "", *format_table(headings, rows)]
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."

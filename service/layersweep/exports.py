@@ -1,0 +1,42 @@
+"""Trials as one flat table, for CSV files and data frames."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import polars as pl
+
+from layersweep_engine.spec import Settings
+from layersweep_workers.reports import TrialReport
+
+_COLUMNS = {
+    "rank": int,
+    "id": int,
+    "architecture": str,
+    "layers": int,
+    "width": int,
+    "parameters": int,
+    "state": str,
+    "score": float,
+    "standard_error": float,
+    "loss": float,
+    "fits": int,
+    "seconds": float,
+    "reason": str,
+}
+
+
+def trial_table(trials: Sequence[TrialReport]) -> pl.DataFrame:
+    """Each setting has a column. The setting `loss` is `loss_function`, apart from the result."""
+    results = [
+        pl.Series(name, [getattr(trial, name) for trial in trials], pl.DataType.from_python(kind))
+        for name, kind in _COLUMNS.items()
+    ]
+    settings = [
+        pl.Series(
+            "loss_function" if field.name == "loss" else field.name,
+            [getattr(trial.settings, field.name) for trial in trials],
+            pl.DataType.from_python(type(field.default)),
+        )
+        for field in fields(Settings)
+    ]
+    return pl.DataFrame(results + settings)

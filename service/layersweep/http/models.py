@@ -1,0 +1,103 @@
+"""Routes that use a finished sweep: predictions, model files and the report."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated, Any, Literal
+
+from fastapi import Query, Response, UploadFile
+from fastapi.responses import HTMLResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from layersweep import tables
+from layersweep.http.routing import Local, SweepId, download, guarded_router
+from layersweep.http.uploads import as_table
+from layersweep.limits import MAX_UPLOAD_BYTES
+from layersweep.model import Model
+from layersweep_engine.spec.reading import FileOptions
+from layersweep_engine.spec.values import Options
+
+_CHUNK_BYTES = 2**20
+_PICK = "`best`, `simplest`, or the id of a trial, which is then trained again."
+
+Pick = Annotated[str, Query(description=_PICK)]
+
+router = guarded_router("models")
+
+
+class Rows(Options):
+    rows: list[dict[str, bool | int | float | str | None]] = Field(min_length=1)
+
+
+class Predictions(BaseModel):
+    predictions: list[dict[str, Any]]
+    """For each row, in order: `prediction`, then `p_<label>` for each class."""
+
+
+class FileQuery(FileOptions):
+    pick: str = Field(default="best", description=_PICK)
+
+
+@router.post("/sweeps/{sweep}/predictions")
+def predict_rows(backend: Local, sweep: SweepId, body: Rows, pick: Pick = "best") -> Predictions:
+    """Predict rows given as JSON objects, keyed by column name."""
+    batches = Model(backend.load_model(sweep, pick)).predict_batches(body.rows)
+    return Predictions(predictions=[row for batch in batches for row in batch.to_dicts()])
+
+
+@router.post(
+    "/sweeps/{sweep}/predictions.csv",
+    max_body_size=MAX_UPLOAD_BYTES,
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {}}}},
+)
+def predict_file(
+    backend: Local, sweep: SweepId, file: UploadFile, query: Annotated[FileQuery, Query()]
+) -> StreamingResponse:
+    """Predict the rows of a file, and answer with a CSV. The file is not kept."""
+    model = Model(backend.load_model(sweep, query.pick))
+    options = query.model_dump(exclude={"pick"})
+    with ExitStack() as on_error:
+        # Written whole first, so that a bad row near the end is an error and not a short file.
+        output = on_error.enter_context(SpooledTemporaryFile(_CHUNK_BYTES))
+        tables.write_csv(model.predict_batches(as_table(file), **options), output)
+        on_error.pop_all()
+    headers = download("predictions.csv")
+    return StreamingResponse(_drain(output), headers=headers, media_type="text/csv")
+
+
+@router.get(
+    "/sweeps/{sweep}/model",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def download_model(
+    backend: Local,
+    sweep: SweepId,
+    pick: Pick = "best",
+    format: Literal["native", "onnx"] = "native",
+) -> Response:
+    """The model as a file for `layersweep.load`, or as ONNX."""
+    sweep_id = backend.get_summary(sweep).id
+    model = Model(backend.load_model(sweep_id, pick))
+    content, suffix = (model.to_onnx(), "onnx") if format == "onnx" else (model.to_bytes(), "model")
+    name = pick if pick in ("best", "simplest") else f"trial-{int(pick)}"
+    headers = download(f"sweep-{sweep_id}-{name}.{suffix}")
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+@router.get("/sweeps/{sweep}/report", response_class=HTMLResponse)
+def download_report(backend: Local, sweep: SweepId) -> HTMLResponse:
+    """The findings as one HTML file that opens offline."""
+    from layersweep.web.report import render_report
+
+    sweep_id = backend.get_summary(sweep).id
+    headers = download(f"sweep-{sweep_id}-report.html")
+    return HTMLResponse(render_report(backend, sweep_id), headers=headers)
+
+
+def _drain(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk

@@ -1,0 +1,4 @@
+"""The sizes past which the service refuses a request before it reads it."""
+
+MAX_UPLOAD_BYTES = 4 * 2**30
+MAX_JSON_BYTES = 32 * 2**20

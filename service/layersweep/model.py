@@ -1,0 +1,102 @@
+"""A model as users hold it: raw rows in, their own labels or units out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from layersweep import tables
+from layersweep.errors import needs_extra
+from layersweep.files import write_whole
+from layersweep.options import parse_file_options
+from layersweep_engine import model as engine
+from layersweep_engine.control import available_cores
+from layersweep_engine.errors import InputError
+from layersweep_engine.spec import Task
+from layersweep_engine.spec.reading import FileOptions
+
+_PLAIN_FILE = FileOptions()
+
+
+class Model:
+    """Trained networks with their preprocessing. It needs no database, and is safe in threads.
+
+    `rows` are a data frame, an array, a file, one dict or a list of them. `options` say how a
+    file is written, as in `sheet="2024"`.
+    """
+
+    def __init__(self, trained: engine.Model, threads: int | None = None) -> None:
+        self._trained = trained
+        self._threads = threads or available_cores()
+
+    def __repr__(self) -> str:
+        return f"<layersweep model of {', '.join(self.targets)}: {self.description}>"
+
+    @property
+    def description(self) -> str:
+        return self._trained.description
+
+    @property
+    def task(self) -> Task:
+        return self._trained.schema.task
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that new rows must have, in any order."""
+        return self._trained.schema.inputs
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self._trained.schema.targets
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """In the order of the columns of `predict_proba`."""
+        return tables.class_labels(self._trained.schema)
+
+    def predict(self, rows: tables.Source, **options: Any) -> NDArray[Any]:
+        """A label or a number for each row; with several targets, a column for each."""
+        return tables.predicted_values(self._trained, self._outputs(rows, options))
+
+    def predict_proba(self, rows: tables.Source, **options: Any) -> NDArray[np.float64]:
+        if self.task != "classification":
+            raise InputError("A regression model gives no probabilities. Use predict.")
+        return self._outputs(rows, options)
+
+    def predict_batches(self, rows: tables.Source, **options: Any) -> Iterator[pl.DataFrame]:
+        """What `layersweep predict` writes, a batch at a time, so a file may exceed memory."""
+        file_options = parse_file_options(options)
+        return tables.predict_batches(self._trained, rows, file_options, self._threads)
+
+    def to_bytes(self) -> bytes:
+        return self._trained.to_bytes()
+
+    def to_onnx(self) -> bytes:
+        with needs_extra("onnx"):
+            from layersweep.onnx import to_onnx
+        return to_onnx(self._trained)
+
+    def save(self, path: str | Path) -> None:
+        """Write ONNX if the name ends in `.onnx`, or else the model file that `load` opens."""
+        content = self.to_onnx() if Path(path).suffix.lower() == ".onnx" else self.to_bytes()
+        with write_whole(Path(path)) as file:
+            file.write(content)
+
+    def _outputs(self, rows: tables.Source, options: dict[str, Any]) -> NDArray[np.float64]:
+        file_options = parse_file_options(options) if options else _PLAIN_FILE
+        features = tables.read_features(rows, self._trained.schema, file_options)
+        return self._trained.predict(features, self._threads)
+
+
+def load(path: str | Path, threads: int | None = None) -> Model:
+    """Open a model file that `layersweep export` or `save` wrote."""
+    if Path(path).suffix.lower() == ".onnx":
+        raise InputError(f"{path} is for ONNX runtimes. Export the model under another extension.")
+    try:
+        content = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return Model(engine.Model.from_bytes(content), threads)
