@@ -19,9 +19,17 @@ class StoreUnreachableError(StoreError):
     """The database is down or busy, so the same call may succeed later."""
 
 
+class StoreFullError(StoreError):
+    """The database's disk is full."""
+
+
 class SweepInterrupted(KeyboardInterrupt):
     """Ctrl-C stopped a local sweep, which is now cancelled and can be resumed."""
 
     def __init__(self, sweep_id: int) -> None:
         super().__init__(sweep_id)
         self.sweep_id = sweep_id
+
+
+def no_such_sweep(reference: object) -> NotFoundError:
+    return NotFoundError(f"There is no sweep {reference!r:.40}. `layersweep list` shows them all.")

@@ -1,0 +1,48 @@
+"""Column types and a clock that behave alike on SQLite and PostgreSQL."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import DateTime, Dialect, Double, Text, TypeDecorator
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.expression import FunctionElement
+
+
+class UserText(TypeDecorator[str]):
+    """Takes any Python string, though databases refuse NUL and lone surrogates."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode(errors="backslashreplace").decode().replace("\0", r"\0")
+
+
+class Moment(TypeDecorator[float]):
+    """Seconds since 1970 in Python, and a timestamp in UTC to whoever writes SQL."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: float | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else datetime.fromtimestamp(value, UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> float | None:
+        return None if value is None else value.replace(tzinfo=value.tzinfo or UTC).timestamp()
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 on the database's clock, the only one that all workers share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _now_on_sqlite(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+@compiles(Now, "postgresql")
+def _now_on_postgresql(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"

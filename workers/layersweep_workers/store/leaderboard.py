@@ -1,0 +1,129 @@
+"""Reading trials and their fits."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select
+
+from layersweep_engine.architecture import format_architecture, parse_architecture
+from layersweep_workers.errors import NotFoundError, no_such_sweep
+from layersweep_workers.reports import (
+    MAX_ID,
+    Curve,
+    FitReport,
+    TrialPage,
+    TrialQuery,
+    TrialReport,
+)
+from layersweep_workers.store.database import reads
+from layersweep_workers.store.schema import RANKING, Tier, fits, sweeps, trials
+
+_TrialRow = Row[*tuple[Any, ...]]
+
+_WORST_FIRST = (trials.c.tier.desc(), trials.c.merit, trials.c.loss.desc(), trials.c.number.desc())
+
+
+@reads
+def list_trials(
+    connection: Connection, sweep_id: int, query: TrialQuery | None = None
+) -> TrialPage:
+    query = query or TrialQuery()
+    total = connection.scalar(select(sweeps.c.trials).where(sweeps.c.id == sweep_id))
+    if total is None:
+        raise no_such_sweep(sweep_id)
+    filters = _filters(query)
+    matching = select(trials.c.number).where(trials.c.sweep_id == sweep_id, *filters)
+    if filters:
+        total = connection.scalar(matching.with_only_columns(func.count()))
+    # Sorting and skipping numbers alone is several times quicker than whole rows.
+    numbers = matching.order_by(*_order(query)).offset(query.offset).limit(query.limit)
+    page = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers))
+    rows = connection.execute(page.order_by(*_order(query))).all()
+    if query.sort == "rank" and not query.descending and not filters:
+        ranks = {row.number: rank for rank, row in enumerate(rows, query.offset + 1)}
+    else:
+        ranks = _ranks(connection, sweep_id, rows)
+    return TrialPage(total=total, trials=[_report(row, ranks) for row in rows])
+
+
+@reads
+def get_trial(connection: Connection, sweep_id: int, trial: int) -> TrialReport:
+    return _require_trial(connection, sweep_id, trial)
+
+
+@reads
+def list_fits(connection: Connection, sweep_id: int, trial: int) -> list[FitReport]:
+    """In the order in which they were planned."""
+    _require_trial(connection, sweep_id, trial)
+    rows = connection.execute(
+        select(*fits.c[tuple(FitReport.model_fields)])
+        .where(fits.c.sweep_id == sweep_id, fits.c.trial == trial)
+        .order_by(fits.c.round, fits.c.repeat, fits.c.fold)
+    )
+    return [FitReport.model_validate(row._asdict() | {"curve": _curve(row.curve)}) for row in rows]
+
+
+def read_trials(
+    connection: Connection, sweep_id: int, numbers: Sequence[int]
+) -> dict[int, TrialReport]:
+    wanted = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers))
+    rows = connection.execute(wanted).all()
+    ranks = _ranks(connection, sweep_id, rows)
+    return {row.number: _report(row, ranks) for row in rows}
+
+
+def _require_trial(connection: Connection, sweep_id: int, number: int) -> TrialReport:
+    found = read_trials(connection, sweep_id, [number]) if 0 < number <= MAX_ID else {}
+    if not found:
+        raise NotFoundError(
+            f"Sweep {sweep_id} has no trial {number}. `layersweep trials {sweep_id}` lists them."
+        )
+    return found[number]
+
+
+def _filters(query: TrialQuery) -> list[ColumnElement[bool]]:
+    filters = []
+    if query.state is not None:
+        filters.append(trials.c.state == query.state)
+    if query.architecture is not None:
+        written = format_architecture(parse_architecture(query.architecture))
+        filters.append(trials.c.architecture == written)
+    if query.layers is not None:
+        filters.append(trials.c.layers == query.layers)
+    if query.max_parameters is not None:
+        filters.append(trials.c.parameters <= query.max_parameters)
+    return filters
+
+
+def _order(query: TrialQuery) -> Sequence[ColumnElement[Any]]:
+    if query.sort == "rank":
+        return _WORST_FIRST if query.descending else RANKING
+    column = trials.c.number if query.sort == "id" else trials.c[query.sort]
+    return ((column.desc() if query.descending else column.asc()).nulls_last(), *RANKING)
+
+
+def _ranks(connection: Connection, sweep_id: int, rows: Sequence[_TrialRow]) -> dict[int, int]:
+    """Ranks change with every trial that ends, so they are counted along the index, not stored."""
+    merits = [row.merit for row in rows if row.tier == Tier.RANKED]
+    if not merits:
+        return {}
+    as_good = (trials.c.tier == Tier.RANKED) & (trials.c.merit >= min(merits))
+    leaders = select(trials.c.number).where(trials.c.sweep_id == sweep_id, as_good)
+    numbers = connection.scalars(leaders.order_by(*RANKING)).all()
+    return dict(zip(numbers, range(1, len(numbers) + 1), strict=True))
+
+
+def _report(row: _TrialRow, ranks: dict[int, int]) -> TrialReport:
+    rank = ranks.get(row.number) if row.tier == Tier.RANKED else None
+    return TrialReport.model_validate(row._asdict() | {"id": row.number, "rank": rank})
+
+
+def _curve(content: bytes | None) -> Curve | None:
+    if content is None:
+        return None
+    from layersweep_engine.curves import read_curve  # Only curves need NumPy.
+
+    epochs, *losses = read_curve(content).T.tolist()
+    training, validation = ([x if math.isfinite(x) else None for x in each] for each in losses)
+    return Curve(epoch=epochs, training_loss=training, validation_loss=validation)
