@@ -20,6 +20,9 @@ class Control:
     """Is told the share of the fit that is done. It may raise, to abandon the work."""
 
 
+UNATTENDED = Control()
+
+
 def available_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -94,6 +94,10 @@ class Network:
     def multiply_adds(self) -> int:
         return sum(inputs * units for inputs, units in pairwise(self.sizes))
 
+    @property
+    def parameter_count(self) -> int:
+        return self.multiply_adds + sum(self.sizes[1:])
+
     def layers(self, memory: Floats | None = None) -> list[tuple[Floats, Floats]]:
         """Views of each layer's weights and biases, in any buffer laid out like the network's."""
         memory = self.memory if memory is None else memory
@@ -112,7 +116,7 @@ class Network:
     def assign(self, parameters: ArrayLike) -> None:
         """The inverse of `flatten`."""
         flat, start = np.asarray(parameters), 0
-        if flat.shape != (self.multiply_adds + sum(self.sizes[1:]),):
+        if flat.shape != (self.parameter_count,):
             raise InputError("The parameters do not fit the network.")
         for layer in self.layers():
             for part in layer:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from layersweep_engine.arrays import Floats, Indices
-from layersweep_engine.control import Control
+from layersweep_engine.control import UNATTENDED, Control
 from layersweep_engine.errors import InputError
 from layersweep_engine.kernels.layout import BLOCK, TRAINING, Copy, Update, address_of, allocate
 from layersweep_engine.network import Network, check_rows
@@ -20,7 +20,7 @@ _PARALLEL_WORK = 1_500_000
 """Parameters times rows in a batch, below which threads would mostly wait for each other."""
 _SLOTS_PER_THREAD = 2
 _CURVE_POINTS = 10
-_NO_ROWS = np.empty(0, np.int64)
+NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +93,8 @@ class Trainer:
         self,
         examples: Examples,
         rows: Indices | None = None,
-        watched: Indices = _NO_ROWS,
-        control: Control = Control(),  # noqa: B008
+        watched: Indices = NO_ROWS,
+        control: Control = UNATTENDED,
         learning_rate: float | None = None,
     ) -> Floats:
         """Train for the descent's epochs. A later call carries on with the same momentum.
@@ -133,8 +133,8 @@ class Trainer:
 
     @property
     def gradient(self) -> Floats:
-        """Of the last batch's mean loss, without any penalty, in the order of `Network.flatten`."""
-        return self.network.flatten(self._copies[Copy.GRADIENT]) * np.float32(self._state["scale"])
+        """Of the last batch's mean loss, without any penalty, laid out like the network's memory."""
+        return np.asarray(self._copies[Copy.GRADIENT] * float(self._state["scale"]))
 
     def _run_slices(self, rows: int, control: Control) -> None:
         from layersweep_engine.kernels import launch

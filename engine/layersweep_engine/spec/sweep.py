@@ -61,7 +61,8 @@ class ValidationOptions(Options):
         default=1, ge=1, le=100, description="Times to repeat the folds, split and seeded anew."
     )
     metric: MetricName | None = Field(
-        default=None, description="What ranks the trials: accuracy or rmse unless given."
+        default=None,
+        description="What ranks the trials. Unless given: accuracy, rmse, or r2 for several targets.",
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same scores.")
 

@@ -17,6 +17,7 @@ Activation = Literal["relu", "silu", "logistic", "tanh", "bipolar", "identity", 
 Recipe = Literal["auto", "classic"]
 Solver = Literal["adam", "sgd", "lbfgs"]
 Loss = Literal["standard", "classical"]
+Scaling = Literal["standard", "robust"]
 Schedule = Literal["constant", "linear"]
 
 
@@ -92,6 +93,11 @@ class TrainingOptions(Options):
     label_smoothing: Annotated[tuple[_Share, ...], Listed] = Field(
         default=(), description="The share of each label spread evenly over all classes."
     )
+    scaling: Annotated[tuple[Scaling, ...], Listed] = Field(
+        default=(),
+        description="standard: mean and standard deviation. "
+        "robust: median and quartiles, with a smooth clip of outliers.",
+    )
     bins: Annotated[tuple[Annotated[int, Field(ge=0, le=256)], ...], Ranged] = Field(
         default=(), description="Piecewise-linear quantile bins added for each numeric column."
     )
@@ -124,4 +130,5 @@ class Settings:
     weight_decay: float = 0.0
     dropout: float = 0.0
     label_smoothing: float = 0.0
+    scaling: Scaling = "standard"
     bins: int = 0

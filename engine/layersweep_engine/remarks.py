@@ -1,0 +1,39 @@
+"""Sentences on a finished sweep that its table does not say by itself."""
+
+from collections.abc import Sequence
+
+from layersweep_engine.architecture import format_architecture
+from layersweep_engine.findings import Findings
+from layersweep_engine.problem import Problem
+from layersweep_engine.records import LOWER_IS_BETTER, Trial
+
+
+def remark_on_result(
+    problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
+) -> list[str]:
+    estimate, constant = findings.estimate, findings.baselines.constant
+    lower_is_better = problem.spec.metric in LOWER_IS_BETTER
+    if constant <= estimate.high if lower_is_better else constant >= estimate.low:
+        return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
+    if not simplest.architecture:
+        hidden = any(trial.architecture for trial in trials)
+        return ["Hidden layers do not clearly help: a linear model does as well."] * hidden
+    return _at_the_edge(trials, best, simplest)
+
+
+def _at_the_edge(trials: Sequence[Trial], best: Trial, simplest: Trial) -> list[str]:
+    depths = {len(trial.architecture) for trial in trials}
+    widths = {max(trial.architecture, default=0) for trial in trials}
+    depth, width = len(best.architecture), max(best.architecture)
+    edges = {}
+    if len(widths) > 1 and width == max(widths):
+        edges["widest"] = tuple(2 * size for size in best.architecture)
+    if len(depths) > 1 and depth == max(depths):
+        edges["deepest"] = (*best.architecture, best.architecture[-1])
+    if not edges:
+        return []
+    note = f"The best trial is at the edge of the space: the {' and '.join(edges)} that was tried."
+    if simplest.architecture != best.architecture:
+        return [f"{note} A smaller one does about as well, so a larger may gain little."]
+    flags = " ".join(f"--arch {format_architecture(larger)}" for larger in edges.values())
+    return [f"{note} A larger one may do better: resume the sweep with {flags}."]

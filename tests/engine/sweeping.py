@@ -1,0 +1,62 @@
+"""Run a sweep with the engine alone, and make the datasets to run it on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from layersweep_engine.conclusion import conclude
+from layersweep_engine.control import Control
+from layersweep_engine.dataset import Dataset
+from layersweep_engine.fitting import run_fit
+from layersweep_engine.problem import Problem
+from layersweep_engine.records import summarise
+from layersweep_engine.schema import Feature, Schema
+from layersweep_engine.search import plan_round
+from layersweep_engine.spec import parse_spec
+
+
+def make_dataset(features, targets, classes=0, categories=(), **columns):
+    features = np.asarray(features, np.float32)
+    targets = np.asarray(targets, np.float64).reshape(len(features), -1)
+    schema = Schema(
+        task="classification" if classes else "regression",
+        features=[
+            Feature(column=f"x{i}", kind="category" if i in categories else "number")
+            for i in range(features.shape[1])
+        ],
+        targets=[f"y{i}" for i in range(targets.shape[1])],
+        classes=[f"c{i}" for i in range(classes)],
+    )
+    return Dataset(schema, features, targets, **columns)
+
+
+@dataclass
+class Sweep:
+    problem: Problem
+    trials: list
+    results: list
+
+    def search(self, seconds_per_cost=0.0):
+        """The clock is the planned cost, so that a time budget can be tested without timing."""
+        elapsed = 0.0
+        while (planned := plan_round(self.problem, self.trials, self.results, elapsed)).fits:
+            self.trials += planned.trials
+            for fit, cost in planned.fits.items():
+                trial = self.trials[fit.trial - 1]
+                self.results.append(run_fit(self.problem, trial, fit, Control()))
+                elapsed += cost * seconds_per_cost
+        self.elapsed = elapsed
+        return self
+
+    def load(self, numbers):
+        return [result for result in self.results if result.fit.trial in numbers]
+
+    def standing(self, trial):
+        return summarise(self.problem.spec, self.load([trial.number]))
+
+    def conclude(self, test=None):
+        return conclude(self.problem, self.trials, self.results, self.load, Control(), test)
+
+
+def sweep(dataset, seconds_per_cost=0.0, **options):
+    return Sweep(Problem(dataset, parse_spec(options)), [], []).search(seconds_per_cost)
