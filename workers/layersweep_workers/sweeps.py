@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from layersweep_engine.assembly import train_model
 from layersweep_engine.control import Control, library_versions
 from layersweep_engine.dataset import Dataset
-from layersweep_engine.fitting import train_model
 from layersweep_engine.model import Model
 from layersweep_engine.problem import Problem
 from layersweep_engine.search import plan_round
-from layersweep_workers.context import Context, load_dataset
+from layersweep_workers.context import Context
 from layersweep_workers.crew import count_threads
 from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.packing import pack_round
-from layersweep_workers.reports import ACTIVE
+from layersweep_workers.reports import ACTIVE, MAX_ID
 from layersweep_workers.store import Store, history, leaderboard, lifecycle, monitoring, queries
 from layersweep_workers.store.files import File
 from layersweep_workers.store.rounds import Plan
@@ -95,7 +95,8 @@ def load_model(
         raise ConflictError(f"Trial {report.id} {report.state}, so it has no model. Pick another.")
     (trial,) = history.get_trials(store, sweep_id, report.id, report.id)
     cores = count_threads(threads)
-    return train_model(context.problem(), trial, Control(threads=lambda: cores))
+    results = history.get_whole_results(store, sweep_id, [trial.number])
+    return train_model(context.problem(), trial, Control(threads=lambda: cores), results)
 
 
 def _stored_model(store: Store, sweep_id: int, pick: str) -> Model:
@@ -112,6 +113,8 @@ def _stored_model(store: Store, sweep_id: int, pick: str) -> Model:
 def _extension(store: Store, sweep_id: int, add: Sequence[str]) -> lifecycle.Extension:
     inputs = history.get_inputs(store, sweep_id)
     extended = inputs.spec.extended(list(add))
-    # An architecture that is refused must not leave a finished sweep failed.
-    plan_round(Problem(load_dataset(store, inputs.dataset), extended), [], [], 0.0)
+    if queries.get_summary(store, sweep_id).state == "done":
+        # Planned ahead, as an architecture that is refused must not leave the sweep failed.
+        context = Context(store, sweep_id, inputs._replace(spec=extended))
+        plan_round(context.problem(), context.trials(MAX_ID), context.results(MAX_ID), 0.0)
     return lifecycle.Extension(inputs.spec, extended)

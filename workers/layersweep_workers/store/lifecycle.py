@@ -190,9 +190,9 @@ def _extend(connection: Connection, sweep: Row[*tuple[Any, ...]], extension: Ext
     stored = Spec.model_validate(connection.scalar(select(sweep_details.c.spec).where(details)))
     if stored == extension.after:
         return
-    if stored != extension.before or (sweep.state in ACTIVE and not sweep.local):
+    if stored != extension.before or sweep.state != "done":
         raise ConflictError(
-            f"Sweep {sweep.id} is still {sweep.state}. Wait for it or cancel it, then extend it."
+            f"Sweep {sweep.id} is not done, so it cannot be extended. Wait for it, or resume it."
         )
     spec = extension.after.model_dump(mode="json")
     connection.execute(update(sweep_details).where(details), {"spec": spec})
