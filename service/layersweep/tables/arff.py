@@ -6,8 +6,8 @@ from itertools import chain
 
 from layersweep.tables.delimited import split_blocks
 from layersweep.tables.inspection import Form
-from layersweep.tables.layout import without_margins
 from layersweep.tables.limits import check_size
+from layersweep.tables.margins import without_margins
 from layersweep.tables.raw import RawTable
 from layersweep.tables.separators import Dialect
 from layersweep_engine.errors import InputError

@@ -1,6 +1,6 @@
 """CSV and its kin, read a block at a time so that a file is never held whole as text."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
@@ -9,8 +9,9 @@ import polars as pl
 
 from layersweep.tables import limits
 from layersweep.tables.inspection import Form
-from layersweep.tables.layout import SAMPLE_ROWS, Row, find_layout, without_margins
-from layersweep.tables.raw import BATCH_CELLS, Batch, RawTable, batch_rows
+from layersweep.tables.layout import SAMPLE_ROWS, Row, find_layout
+from layersweep.tables.margins import without_margins
+from layersweep.tables.raw import BATCH_CELLS, Batch, Expected, RawTable, batch_rows
 from layersweep.tables.separators import SPACES, Dialect, find_separator, squeeze
 from layersweep.tables.wording import count
 from layersweep_engine.errors import InputError
@@ -36,11 +37,11 @@ def read_blocks(text: IO[str]) -> Iterator[str]:
 
 
 def read_delimited(
-    blocks: Iterator[str], encoding: str, options: FileOptions, expected: Collection[str]
+    blocks: Iterator[str], encoding: str, options: FileOptions, expected: Expected
 ) -> RawTable:
     first = next(blocks, "").lstrip("\ufeff").rstrip("\x1a")
     lines = first.split("\n", 2 * SAMPLE_ROWS)[: 2 * SAMPLE_ROWS]
-    dialect = Dialect(options.separator or find_separator(lines, expected))
+    dialect = Dialect(options.separator or find_separator(lines, expected.names))
     sample = _sample(dialect, lines)
     layout = find_layout([row for _, row in sample], options.header, expected)
 

@@ -65,6 +65,9 @@ class Encoder:
             for name, feature in self.inputs.items()
             if feature.kind == "category"
         }
+        self.known_values = set(schema.classes).union(
+            *(each.exact for each in self.levels.values())
+        )
         self._has_dates = any(feature.date_format for feature in schema.features)
         self._is_unchanged = all(map(is_unchanged, schema.features))
         self._origins = np.array([feature.origin for feature in schema.features])
@@ -157,12 +160,13 @@ class Encoder:
 def locate(schema: Schema, wanted: list[str], headings: list[str]) -> list[int]:
     """Where the wanted columns are: by name, or by position if either side has no names."""
     index = NameIndex(unique_names(headings))
+    is_numbered = headings == list(map(str, range(len(headings))))  # As pandas does by default.
     if any(headings):
         found = [index.get(name) for name in wanted]
         absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
         if not absent and len(set(found)) == len(found):
             return [position for position in found if position is not None]
-        if schema.named or len(absent) < len(wanted):
+        if (schema.named and not is_numbered) or len(absent) < len(wanted):
             absent = absent or [name for name in wanted if name not in index.names]
             unused = NameIndex(sorted(set(index.names) - set(wanted)))
             raise InputError(

@@ -10,7 +10,7 @@ from layersweep.tables import limits
 from layersweep.tables.columns import Forced, Typist
 from layersweep.tables.numbers import Notation, parse_numbers
 from layersweep.tables.raw import RawTable
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Indices
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 
@@ -48,7 +48,8 @@ def gather(
         and forced.get(index) in (None, "number")
         and _starts_as_numbers(cells, typist.notation)
     }
-    numbers: dict[int, list[Doubles]] = {index: [] for index in numeric}
+    # These grow in place, where joining pieces at the end would hold each number twice.
+    numbers = {index: bytearray() for index in numeric}
     others: dict[int, list[pl.Series]] = {i: [] for i in range(len(names)) if i not in numeric}
     rows = []
     for batch in chain([first, second], table.batches):
@@ -56,13 +57,13 @@ def gather(
         for index, cells in enumerate(batch.columns):
             if index in numeric:
                 parsed = typist.parse(names[index], cells, batch.rows, forced.get(index))
-                numbers[index].append(parsed.values)
+                numbers[index].extend(parsed.values.data)
             else:
                 others[index].append(
                     cells.cast(pl.Categorical) if cells.dtype == pl.String else cells
                 )
     columns = [
-        pl.Series(np.concatenate(numbers.pop(i))) if i in numeric else pl.concat(others.pop(i))
+        pl.Series(np.frombuffer(numbers[i])) if i in numeric else pl.concat(others.pop(i))
         for i in range(len(names))
     ]
     return Gathered(columns, np.concatenate(rows), typist)

@@ -1,26 +1,22 @@
-"""Where the table lies in a grid of text: titles and a header above it, totals below it."""
+"""Where the data start in a grid of text, below titles, a header and units."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import polars as pl
-
-from layersweep.tables.cells import GAP_MARKERS, strip
+from layersweep.tables.cells import GAP_MARKERS
 from layersweep.tables.names import fold
-from layersweep.tables.raw import Batch
-from layersweep.tables.wording import count, quote
+from layersweep.tables.raw import Expected
+from layersweep.tables.wording import count
 from layersweep_engine.errors import InputError
 
 Row = list[str]
 
 SAMPLE_ROWS = 1100
 _BODY_CELLS = 50_000
-_LONGEST_FOOTER = 10
 _VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf")
-_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?")
 
 
 @dataclass(frozen=True)
@@ -43,16 +39,16 @@ def commonest_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def find_layout(rows: list[Row], header: int | None, expected: Collection[str]) -> Layout:
-    """Find the header in a grid's first rows. `expected` holds names that it should have."""
+def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layout:
+    """Find the header in a grid's first rows, unless it is given."""
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
         raise InputError("The file is empty. Save or export it again.")
     if header is not None and header > len(rows):
         raise InputError(f"--header is {header}, but the file has {count(len(rows), 'row')}.")
-    body = _Body(rows)
+    body = _Body(rows, expected.values)
     if header is None:
-        header = _header_by_names(rows, expected) or body.find_header()
+        header = _header_by_names(rows, expected.names) or body.find_header()
     if header == 0:
         start = body.first_full_row()
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
@@ -70,70 +66,81 @@ def find_layout(rows: list[Row], header: int | None, expected: Collection[str]) 
 class _Body:
     """What the data look like, judged by the later rows of the sample."""
 
-    def __init__(self, rows: list[Row]) -> None:
-        self.rows = rows
+    def __init__(self, rows: list[Row], known_values: Collection[str]) -> None:
+        self.rows, self.known_values = rows, known_values
         filled = [row for row in rows if any(row)]
         later = filled[len(filled) // 2 :]
         self.width = commonest_width(later)
         later = later[: max(5, _BODY_CELLS // self.width)]
-        self.usual_fill = sorted(map(_fill, later))[len(later) // 2]
+        self.usual_fill = sorted(map(fill, later))[len(later) // 2]
         self.numeric = set()
         for index in range(self.width):
-            cells = [row[index] for row in later if index < len(row) and _present(row[index])]
+            cells = [row[index] for row in later if index < len(row) and is_present(row[index])]
             if sum(map(is_value, cells)) > 0.6 * len(cells):
                 self.numeric.add(index)
 
     def first_full_row(self) -> int:
         """The first row that is no title, comment or line of details."""
         for index, row in enumerate(self.rows):
-            sparse = _fill(row) <= self.usual_fill / 2 and not self._fits(row)
+            sparse = fill(row) <= self.usual_fill / 2 and not self._fits(row)
             if any(row) and not sparse and not self._is_comment(index):
                 return index
         return 0
 
     def find_header(self) -> int:
         first = self.first_full_row()
-        if not self._is_header(first):
+        best = first if self._is_header(first) else None
+        if best is None and fill(self.rows[first]) >= self.usual_fill:
             return 0
-        # Of several rows of text above the numbers, the fullest one near them names the columns.
-        best = first
+        # Of several rows of words above the numbers, the fullest one near them names the columns.
         for index in range(first + 1, len(self.rows) - 1):
             row = self.rows[index]
-            if not any(row) or _fill(row) <= self.usual_fill / 2 or self._is_comment(index):
-                if self._fits(row):
+            if not self._is_wordy(row):
+                if fill(row) >= self.usual_fill and not self._is_comment(index):
                     break
-            elif not self.is_caption(row):
-                break
-            elif self._misfit(row) < self._misfit(self.rows[best]) or not any(self.rows[index - 1]):
-                best = index
-        return best + 1
+            elif fill(row) > self.usual_fill / 2 and not self._is_comment(index):
+                is_fuller = best is None or self._misfit(row) < self._misfit(self.rows[best])
+                if is_fuller or not any(self.rows[index - 1]):
+                    best = index
+        return 0 if best is None else best + 1
 
     def is_caption(self, row: Row) -> bool:
+        """Whether a row holds units or the like. One word among ordinary cells is a slip."""
+        words = self._among_numbers(row)
+        is_slip = len(words) == 1 and (fill(row) == self.width and words[0][0] not in "([")
+        return self._is_wordy(row) and not is_slip
+
+    def _is_wordy(self, row: Row) -> bool:
         """Whether a row has words where the data have numbers, and shares no value with them."""
-        cells = [row[index] for index in self.numeric if index < len(row) and _present(row[index])]
+        cells = self._among_numbers(row)
         return bool(cells) and not any(map(is_value, cells)) and not self._recurring(row)
+
+    def _among_numbers(self, row: Row) -> list[str]:
+        """A row's cells in the columns of numbers, but for the missing."""
+        return [
+            cell for index, cell in enumerate(row) if index in self.numeric and is_present(cell)
+        ]
 
     def _is_header(self, index: int) -> bool:
         row, below = self.rows[index], self.rows[index + 1 : index + 4]
-        cells = [row[column] for column in sorted(self.numeric) if column < len(row)]
-        present = [cell for cell in cells if _present(cell)]
+        present = self._among_numbers(row)
         words = sum(not is_value(cell) for cell in present)
         recurring = self._recurring(row)
         if not present:
-            return recurring < _fill(row) / 2
+            return recurring < fill(row) / 2
         if words:
             return words >= len(present) / 2 or not recurring
         # Numbers as names: years, wavelengths, or the 0, 1, 2 of pandas.
-        has_words = any(_present(cell) and not is_value(cell) for cell in row)
+        has_words = any(is_present(cell) and not is_value(cell) for cell in row)
         enough = len(present) >= (2 if has_words else 3) and not recurring
         return enough and _is_scale(row) and bool(below) and not any(map(_is_scale, below))
 
     def _fits(self, row: Row) -> bool:
         """Whether a sparse row could be data: it spans the table, with numbers in their places."""
-        cells = [row[index] for index in self.numeric if index < len(row) and _present(row[index])]
+        cells = self._among_numbers(row)
         if len(row) < self.width or not all(map(is_value, cells)):
             return False
-        return self._recurring(row) > 0 or (bool(cells) and len(cells) == _fill(row))
+        return self._recurring(row) > 0 or (bool(cells) and len(cells) == fill(row))
 
     def _is_comment(self, index: int) -> bool:
         row = self.rows[index]
@@ -142,27 +149,28 @@ class _Body:
         # NumPy writes its header as a comment, and some tables call their first column #.
         below = self.rows[index + 1] if index + 1 < len(self.rows) else []
         spans = len(row) == self.width or (row[0] == "#" and len(row) == self.width + 1)
-        is_last = any(below) and not below[0].startswith("#") and not self.is_caption(below)
-        return not (spans and _fill(row) > self.usual_fill / 2 and is_last)
+        is_last = any(below) and not below[0].startswith("#") and not self._is_wordy(below)
+        return not (spans and fill(row) > self.usual_fill / 2 and is_last)
 
     def _recurring(self, row: Row) -> int:
         """How many of a row's words are found again in their own columns."""
         others = [other for other in self.rows if other != row]
         return sum(
-            any(index < len(other) and other[index] == cell for other in others)
+            cell in self.known_values
+            or any(index < len(other) and other[index] == cell for other in others)
             for index, cell in enumerate(row[:100])
-            if index not in self.numeric and _present(cell)
+            if index not in self.numeric and is_present(cell)
         )
 
     def _misfit(self, row: Row) -> int:
-        return abs(self.width - _fill(row))
+        return abs(self.width - fill(row))
 
 
-def _fill(row: Row) -> int:
+def fill(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _present(cell: str) -> bool:
+def is_present(cell: str) -> bool:
     return cell.lower() not in GAP_MARKERS
 
 
@@ -196,73 +204,11 @@ def _headings(header: Row, below: list[Row]) -> list[str]:
     width = commonest_width(data)
     if header[0] == "#" and len(header) == width + 1:
         return header[1:]
-    header = [header[0].removeprefix("# "), *header[1:]]
-    if len(header) == width - 1 and any(len(row) == width and row[-1] for row in data):
-        # R writes no heading above its row names.
-        if len({row[0] for row in data}) == len(data):
-            return ["", *header]
-        raise InputError(
-            f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
-            "Add the missing name, or give the right --separator."
-        )
-    if any(any(row[len(header) :]) for row in data) and width > len(header):
-        raise InputError(
-            f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
-            "Give the right --separator or --header, or quote names that hold the separator."
-        )
-    return header
-
-
-def without_margins(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Drop the empty rows, and the totals and remarks below the data."""
-    last = None
-    for batch in filter(lambda batch: len(batch.rows), map(_without_empty_rows, batches)):
-        # A short last batch may be all footer, so it is judged with the one before it.
-        if last is not None and len(batch.rows) <= _LONGEST_FOOTER:
-            batch = last.followed_by(batch)
-        elif last is not None:
-            yield last
-        last = batch
-    if last is not None:
-        yield _without_footer(last, notes)
-
-
-def _without_empty_rows(batch: Batch) -> Batch:
-    empty = pl.int_range(len(batch.rows), eager=True)
-    for cells in batch.columns:
-        empty = empty.filter(strip(cells.gather(empty)).fill_null("") == "")
-        if empty.is_empty():
-            return batch
-    return batch.without(empty.to_numpy())
-
-
-def _without_footer(batch: Batch, notes: list[str]) -> Batch:
-    size = len(batch.rows)
-    first = max(1, size - _LONGEST_FOOTER)
-    tail = zip(*(cells.slice(first).to_list() for cells in batch.columns), strict=True)
-    rows = [[(cell or "").strip() for cell in row] for row in tail]
-    end = size
-    for position in reversed(range(first, size)):
-        row = rows[position - first]
-        column, label = next(((i, cell) for i, cell in enumerate(row) if cell), (0, ""))
-        above = strip(batch.columns[column].head(position))
-        is_summary = _SUMMARY.fullmatch(label) is not None
-        is_lone_text = column == 0 and _fill(row) == 1 < len(row) and not is_value(label)
-        if not (is_summary or is_lone_text) or not _present(label) or (above == label).any():
-            break
-        among_values = is_value(above[0] or "")
-        set_apart = batch.rows[position] - batch.rows[position - 1] > 1
-        is_marked = label.startswith(("#", "```", "(", "*")) or ": " in label
-        if among_values or set_apart or is_marked or (is_summary and _sums_up(row, label)):
-            end = position
-    if end == size:
-        return batch
-    label = next(cell for cell in rows[end - first] if cell)
-    notes.append(f"Skipped the totals or remarks from row {batch.rows[end]} on: {quote(label)}.")
-    return batch.without(range(end, size))
-
-
-def _sums_up(row: Row, label: str) -> bool:
-    """Whether all but the label are numbers. "Average" is also a grade, so it needs a gap too."""
-    numbers_only = all(is_value(cell) for cell in row if cell and cell != label)
-    return numbers_only and ("" in row or label.lower().rstrip(": ") not in ("average", "mean"))
+    if len(header) >= width or not any(any(row[len(header) :]) for row in data):
+        return header
+    if 1 < len(header) == width - 1 and len({row[0] for row in data}) == len(data):
+        return ["", *header]  # R writes no heading above its row names.
+    raise InputError(
+        f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
+        "Add the missing names, or give the right --separator or --header."
+    )

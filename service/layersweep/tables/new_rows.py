@@ -10,7 +10,7 @@ from layersweep.tables.columns import check_strays
 from layersweep.tables.encoding import UNSEEN, Encoder, Levels, locate
 from layersweep.tables.frames import is_pandas
 from layersweep.tables.numbers import Mark, Notation, find_decimal, find_suffix, parse_numbers
-from layersweep.tables.raw import Batch, RawTable, Source, Upload
+from layersweep.tables.raw import Batch, Expected, RawTable, Source, Upload
 from layersweep.tables.sources import is_file, open_table
 from layersweep.tables.wording import flag, listing, quote
 from layersweep_engine.arrays import Doubles, Floats
@@ -46,7 +46,7 @@ def read_test(source: Source, schema: Schema, options: FileOptions = DEFAULTS) -
     encoder, wanted = Encoder.of(schema), [*schema.inputs, *schema.targets]
     inputs = len(encoder.inputs)
     features, targets = [], []
-    with open_table(source, options, wanted) as table:
+    with open_table(source, options, Expected(wanted, encoder.known_values)) as table:
         for batch, positions, notation in _located(table, schema, wanted, options):
             columns = [
                 _read_target(schema, name, batch, position, notation)
@@ -80,7 +80,7 @@ def _read_quickly(source: Source, schema: Schema) -> Floats | None:
     elif isinstance(source, pl.DataFrame) and source.height <= _FEW_ROWS:
         headings, rows = source.columns, source.rows()
     elif is_pandas(source) and source.ndim == 2 and len(source) <= _FEW_ROWS:
-        headings, rows = source.columns.tolist(), source.to_numpy().tolist()
+        headings, rows = source.columns.tolist(), source.to_numpy(object).tolist()
     else:
         return None
     return encoder.encode_rows(rows, encoder.positions(headings))
@@ -89,7 +89,8 @@ def _read_quickly(source: Source, schema: Schema) -> Floats | None:
 def _stream(source: Source, schema: Schema, options: FileOptions) -> Iterator[Floats]:
     encoder, wanted = Encoder.of(schema), list(schema.inputs)
     is_empty = True
-    with open_table(source, options, wanted, limited=isinstance(source, Upload)) as table:
+    expected = Expected(wanted, encoder.known_values)
+    with open_table(source, options, expected, limited=isinstance(source, Upload)) as table:
         for batch, positions, notation in _located(table, schema, wanted, options):
             is_empty = False
             yield encoder.encode(batch, positions, notation, options.date_order)

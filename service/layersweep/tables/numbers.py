@@ -49,7 +49,7 @@ def find_decimal(columns: Sequence[pl.Series]) -> Mark | None:
     """The decimal mark that the first rows of a table show beyond doubt, if any."""
     rows = max(10, _SAMPLE_CELLS // max(len(columns), 1))
     text = [cells.head(rows) for cells in columns if cells.dtype == pl.String]
-    return _evident_mark(_undress(strip(pl.concat(text)), "")) if text else None
+    return _evident_mark(_undress(strip(pl.concat(text)), ""), margin=20) if text else None
 
 
 def find_suffix(text: pl.Series) -> str:
@@ -126,15 +126,16 @@ def _two_readings(marks: str) -> str:
     return f"[-+]?[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}"
 
 
-def _evident_mark(bare: pl.Series) -> Mark | None:
+def _evident_mark(bare: pl.Series, margin: int = 1) -> Mark | None:
+    """The mark that has `margin` times as many cells for it as the other."""
     with_point = bare.str.contains(f"^{_number('.')}$")
     with_comma = bare.str.contains(f"^{_number(',')}$")
     has_digit = bare.str.contains("[0-9]")
     points = (with_point & ~with_comma & has_digit).sum()
     commas = (with_comma & ~with_point & has_digit).sum()
-    if points == commas:
-        return None
-    return "." if points > commas else ","
+    if points > margin * commas:
+        return "."
+    return "," if commas > margin * points else None
 
 
 def _parse_grouped(bare: pl.Series, mark: Mark) -> pl.Series:

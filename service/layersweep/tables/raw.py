@@ -1,6 +1,6 @@
 """A table before its columns are typed: what each format's reader hands on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, TypeAlias
 
@@ -22,6 +22,17 @@ class Upload:
 
     name: str
     content: bytes | IO[bytes]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model knows of the table to come. It tells a header from data in the shortest file."""
+
+    names: Collection[str] = ()
+    values: Collection[str] = ()
+
+
+UNKNOWN = Expected()
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Choices:
 
 
 def has_identifier_name(name: str) -> bool:
-    return _IDENTIFIER_NAME.fullmatch(_words(name)) is not None
+    return name == "#" or _IDENTIFIER_NAME.fullmatch(_words(name)) is not None
 
 
 def is_subject(column: Column) -> bool:

@@ -87,13 +87,19 @@ def find_separator(lines: list[str], expected: Collection[str]) -> str:
     sample = filled[: max(3, min(_SAMPLE_LINES, _SAMPLE_CHARACTERS // longest))]
     fits = {each: _fit(sample, each, wanted) for each in _SEPARATORS}
     best = max(_SEPARATORS, key=lambda each: fits[each].rank)
+    if fold(sample[0]) in wanted:  # One column, whose commas or spaces separate nothing.
+        return min(_SEPARATORS, key=lambda each: fits[each].split)
     rival, spaces = fits[best], _fit(sample, SPACES, wanted)
     if spaces.names != rival.names:
         return SPACES if spaces.names > rival.names else best
     if rival.split > 0.5:
         is_aligned = spaces.even >= rival.even and spaces.numbers > rival.numbers + 0.2
+        # Tabs that are doubled here and there only line the columns up.
+        is_aligned |= (
+            best == "\t" and spaces.even == 1 > rival.even and spaces.numbers >= rival.numbers
+        )
     else:
-        is_aligned = spaces.split > 0.5 and fold(sample[0]) not in wanted
+        is_aligned = spaces.split > 0.5
     return SPACES if is_aligned else best
 
 

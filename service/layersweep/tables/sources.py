@@ -6,25 +6,23 @@ import gzip
 import io
 import lzma
 import os
+import re
 import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-import polars as pl
-
 from layersweep.tables import limits
 from layersweep.tables.arff import is_arff, read_arff
 from layersweep.tables.delimited import read_blocks, read_delimited
-from layersweep.tables.frames import is_categorical, read_frame, to_series
-from layersweep.tables.inspection import Form
-from layersweep.tables.raw import Batch, RawTable, Source, Upload, batch_rows
+from layersweep.tables.frames import read_frame
+from layersweep.tables.parquet import read_parquet
+from layersweep.tables.raw import UNKNOWN, Expected, RawTable, Source, Upload
 from layersweep.tables.wording import listing, quote
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
@@ -39,6 +37,8 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _ENCODING_SAMPLE_BYTES = 16_000_000
 _FORMATS = "CSV or other delimited text, Excel, Parquet or ARFF"
+_NOT_A_TABLE = f"This is not a table that layersweep reads. Save it as {_FORMATS}."
+_OTHER_TEXT = re.compile(r'\s*(\[\s*\{|\{\s*"|<\?xml|<!doctype|<html)', re.IGNORECASE)
 
 
 def is_file(source: Source) -> bool:
@@ -47,9 +47,9 @@ def is_file(source: Source) -> bool:
 
 @contextmanager
 def open_table(
-    source: Source, options: FileOptions, expected: Collection[str] = (), limited: bool = True
+    source: Source, options: FileOptions, expected: Expected = UNKNOWN, limited: bool = True
 ) -> Iterator[RawTable]:
-    """`expected` holds names that the header should have. Unless `limited`, any length is read."""
+    """Unless `limited`, a file of any length is read."""
     if not is_file(source):
         yield read_frame(source)
         return
@@ -63,14 +63,10 @@ def open_table(
                 f"{quote(name)} is not {getattr(error, 'encoding', 'valid')} text throughout. "
                 "Save it as UTF-8, or give its --encoding, such as cp1252."
             ) from error
-        except (*_DAMAGE, _DamagedError) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{quote(name)} is damaged or cut short. Copy or export it again."
             ) from error
-
-
-class _DamagedError(Exception):
-    pass
 
 
 def _open(source: Source, stack: ExitStack) -> IO[bytes]:
@@ -95,7 +91,7 @@ class _FileReader:
         file: IO[bytes],
         stack: ExitStack,
         options: FileOptions,
-        expected: Collection[str],
+        expected: Expected,
         limited: bool,
     ) -> None:
         self.file, self.stack = file, stack
@@ -105,7 +101,7 @@ class _FileReader:
     def read(self) -> RawTable:
         opening = _peek(self.file, 8)
         if opening.startswith(_PARQUET):
-            return self._read_parquet()
+            return read_parquet(self.file, self.limited)
         if opening.startswith(_OLD_EXCEL):
             return self._read_workbook(None)
         if opening.startswith(_ZIP):
@@ -136,26 +132,6 @@ class _FileReader:
             check_workbook(archive)
         return read_workbook(_peek(self.file, self.size), self.options, self.expected)
 
-    def _read_parquet(self) -> RawTable:
-        with _parquet_errors():
-            scan = pl.scan_parquet(self.file)
-            empty = pl.DataFrame(schema=scan.collect_schema())
-            rows = scan.select(pl.len()).collect().item()
-        limits.check_size(rows if self.limited else 0, empty.width)
-
-        def batches() -> Iterator[Batch]:
-            done, unpacked = 0, 0.0
-            with _parquet_errors():
-                for frame in scan.collect_batches(chunk_size=batch_rows(empty.width)):
-                    numbers = np.arange(done, done + frame.height) + 1
-                    done, unpacked = done + frame.height, unpacked + frame.estimated_size()
-                    if self.limited:
-                        limits.check_size(done, frame.width, unpacked)
-                    yield Batch([to_series(cells) for cells in frame], numbers)
-
-        categories = frozenset(index for index, each in enumerate(empty) if is_categorical(each))
-        return RawTable(empty.columns, batches(), Form(format="parquet"), categories)
-
     def _read_text(self, stream: IO[bytes]) -> RawTable:
         encoding = _check_encoding(self.options.encoding or _find_encoding(stream))
         text = io.TextIOWrapper(stream, encoding)
@@ -174,8 +150,8 @@ class _FileReader:
 
         blocks = measured()
         first = next(blocks, "")
-        if first.count("\0", 0, 10_000) > 100 or first.lstrip().startswith(('{"', "[{", "<?xml")):
-            raise InputError(f"This is not a table that layersweep reads. Save it as {_FORMATS}.")
+        if first.count("\0", 0, 10_000) > 100 or _OTHER_TEXT.match(first):
+            raise InputError(_NOT_A_TABLE)
         blocks_again = chain([first], blocks)
         if is_arff(first):
             table = read_arff(blocks_again, encoding)
@@ -198,7 +174,7 @@ def _find_encoding(stream: IO[bytes]) -> str:
     sample = _peek(stream, _ENCODING_SAMPLE_BYTES)
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
-        raise InputError(f"This is not a table that layersweep reads. Save it as {_FORMATS}.")
+        raise InputError(_NOT_A_TABLE)
     return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
@@ -210,11 +186,3 @@ def _check_encoding(name: str) -> str:
         raise InputError(
             f"--encoding {quote(name)} is not known. Give one such as utf-8 or cp1252."
         ) from error
-
-
-@contextmanager
-def _parquet_errors() -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise _DamagedError from error

@@ -113,6 +113,7 @@ def _spelled(column: Column, cells: pl.Series) -> Column:
     class_of = np.empty(len(labels.levels))
     for code in np.argsort(value_of, kind="stable"):
         key = drop_zero_fraction(labels.levels[code])
+        key = "0" if key == "-0" else key
         if key not in classes:
             classes[key] = len(spellings)
             spellings.append(labels.levels[code])

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from collections.abc import Collection
 
 import fastexcel
 import numpy as np
@@ -10,9 +9,10 @@ import polars as pl
 
 from layersweep.tables import limits
 from layersweep.tables.inspection import Form
-from layersweep.tables.layout import SAMPLE_ROWS, find_layout, without_margins
+from layersweep.tables.layout import SAMPLE_ROWS, find_layout
+from layersweep.tables.margins import without_margins
 from layersweep.tables.names import NameIndex
-from layersweep.tables.raw import Batch, RawTable
+from layersweep.tables.raw import Batch, Expected, RawTable
 from layersweep.tables.wording import listing, quote
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
@@ -37,7 +37,7 @@ def check_workbook(archive: zipfile.ZipFile) -> None:
                 carried = piece[-200:]
 
 
-def read_workbook(content: bytes, options: FileOptions, expected: Collection[str]) -> RawTable:
+def read_workbook(content: bytes, options: FileOptions, expected: Expected) -> RawTable:
     try:
         workbook = fastexcel.read_excel(content)
         sheet = _choose_sheet(workbook, options.sheet)

@@ -1,0 +1,73 @@
+"""What surrounds the data in a file: empty rows, and the totals and remarks below."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from layersweep.tables.cells import strip
+from layersweep.tables.layout import Row, fill, is_present, is_value
+from layersweep.tables.raw import Batch
+from layersweep.tables.wording import quote
+
+_LONGEST_FOOTER = 10
+_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?")
+
+
+def without_margins(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
+    """Drop the empty rows, and the totals and remarks below the data."""
+    last = None
+    for batch in filter(lambda batch: len(batch.rows), map(_without_empty_rows, batches)):
+        # A short last batch may be all footer, so it is judged with the one before it.
+        if last is not None and len(batch.rows) <= _LONGEST_FOOTER:
+            batch = last.followed_by(batch)
+        elif last is not None:
+            yield last
+        last = batch
+    if last is not None:
+        yield _without_footer(last, notes)
+
+
+def _without_empty_rows(batch: Batch) -> Batch:
+    empty = pl.int_range(len(batch.rows), eager=True)
+    for cells in batch.columns:
+        empty = empty.filter(strip(cells.gather(empty)).fill_null("") == "")
+        if empty.is_empty():
+            return batch
+    if len(batch.columns) == 1:  # Here an empty row among the others is a missing cell.
+        last = np.setdiff1d(np.arange(len(batch.rows)), empty).max(initial=-1)
+        empty = empty.filter(empty > last)
+    return batch.without(empty.to_numpy())
+
+
+def _without_footer(batch: Batch, notes: list[str]) -> Batch:
+    size = len(batch.rows)
+    first = max(1, size - _LONGEST_FOOTER)
+    tail = zip(*(cells.slice(first).to_list() for cells in batch.columns), strict=True)
+    rows = [[(cell or "").strip() for cell in row] for row in tail]
+    end = size
+    for position in reversed(range(first, size)):
+        row = rows[position - first]
+        column, label = next(((i, cell) for i, cell in enumerate(row) if cell), (0, ""))
+        above = strip(batch.columns[column].head(position))
+        is_summary = _SUMMARY.fullmatch(label) is not None
+        is_lone_text = column == 0 and fill(row) == 1 < len(row) and not is_value(label)
+        if not (is_summary or is_lone_text) or not is_present(label) or (above == label).any():
+            break
+        among_values = is_value(above[0] or "")
+        set_apart = batch.rows[position] - batch.rows[position - 1] > 1
+        is_marked = label.startswith(("#", "```", "(", "*")) or ": " in label
+        if among_values or set_apart or is_marked or (is_summary and _sums_up(row, label)):
+            end = position
+    if end == size:
+        return batch
+    label = next(cell for cell in rows[end - first] if cell)
+    notes.append(f"Skipped the totals or remarks from row {batch.rows[end]} on: {quote(label)}.")
+    return batch.without(range(end, size))
+
+
+def _sums_up(row: Row, label: str) -> bool:
+    """Whether all but the label are numbers. "Average" is also a grade, so it needs a gap too."""
+    numbers_only = all(is_value(cell) for cell in row if cell and cell != label)
+    return numbers_only and ("" in row or label.lower().rstrip(": ") not in ("average", "mean"))
