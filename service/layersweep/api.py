@@ -41,4 +41,4 @@ def sweep(
     weakref.finalize(backend, backend.store.close)  # The result goes on reading from it.
     with ProgressDisplay() if progress else nullcontext(SILENT) as watcher:
         report = backend.run(source, test=test, watcher=watcher, target=target, **options)
-    return SweepResult(backend, report, as_pandas=type(table).__module__.startswith("pandas"))
+    return SweepResult(backend, report, table)

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Opening the files that users name. One that we write ends up whole or untouched."""
 
 import os
 import secrets
@@ -11,10 +11,23 @@ from typing import BinaryIO
 from layersweep_engine.errors import InputError
 
 
+def at_home(path: str | Path) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise on a name like ~$book.xlsx."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def open_input(path: str | Path) -> BinaryIO:
+    try:
+        return at_home(path).open("rb")
+    except OSError as error:
+        reason = str(error.strerror).lower()
+        raise InputError(f"Cannot open {str(path)!r}: {reason}. Check the path.") from None
+
+
 @contextmanager
 def write_whole(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds. It may not be an input."""
-    path = path.expanduser()
+    path = at_home(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from layersweep import tables
 from layersweep.errors import needs_extra
-from layersweep.files import write_whole
+from layersweep.files import open_input, write_whole
 from layersweep.options import parse_file_options
 from layersweep_engine import model as engine
 from layersweep_engine.control import available_cores
@@ -95,8 +95,5 @@ def load(path: str | Path, threads: int | None = None) -> Model:
     """Open a model file that `layersweep export` or `save` wrote."""
     if Path(path).suffix.lower() == ".onnx":
         raise InputError(f"{path} is for ONNX runtimes. Export the model under another extension.")
-    try:
-        content = Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    return Model(engine.Model.from_bytes(content), threads)
+    with open_input(path) as file:
+        return Model(engine.Model.from_bytes(file.read()), threads)

@@ -21,10 +21,11 @@ from layersweep_workers.reports import SweepReport, TrialReport
 class SweepResult:
     """`best` and `simplest` are trials. `estimate` is what `best` should score on new rows."""
 
-    def __init__(self, backend: Backend, sweep: SweepReport, as_pandas: bool = False) -> None:
+    def __init__(self, backend: Backend, sweep: SweepReport, table: object = None) -> None:
         if not (sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest):
             raise SweepError(f"Sweep {sweep.id} has no answer: {sweep.reason or sweep.state}")
-        self._backend, self._as_pandas = backend, as_pandas
+        self._backend = backend
+        self._as_pandas = type(table).__module__.partition(".")[0] == "pandas"
         self.sweep = sweep
         self.id = sweep.id
         self.metric = sweep.metric

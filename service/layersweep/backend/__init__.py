@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from layersweep.backend.base import Backend, Watcher
+from layersweep.backend.base import Backend, Preview, Watcher
 from layersweep_workers.settings import broker_url
 
-__all__ = ["Backend", "Watcher", "connect"]
+__all__ = ["Backend", "Preview", "Watcher", "connect"]
 
 
 @contextmanager

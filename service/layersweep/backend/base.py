@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
+from layersweep.tables.inspection import Inspection
+from layersweep_engine.schema import Record
 from layersweep_workers.reports import (
     ACTIVE,
     FitReport,
@@ -25,9 +27,8 @@ from layersweep_workers.reports import (
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from layersweep.backend.preview import Preview
     from layersweep.result import SweepResult
-    from layersweep.tables import Inspection, Source
+    from layersweep.tables import Source
     from layersweep_engine.model import Model
 
 Reference = int | str
@@ -37,6 +38,16 @@ COMPILING = "Compiling the kernels for this processor. This happens once."
 EVERY_TRIAL = TrialQuery()
 _LONGEST_POLL_SECONDS = 0.25
 _CACHED_MODELS = 4
+
+
+class Preview(Record):
+    """What a sweep would do, were it started."""
+
+    inspection: Inspection
+    notes: list[str]
+    architectures: list[str]
+    cost: float
+    """Rough seconds on one core."""
 
 
 class Watcher:
@@ -68,7 +79,9 @@ class Backend(ABC):
         self, table: Source | Upload, *, test: Source | Upload | None = None, **options: Any
     ) -> SweepResult:
         """Run a sweep to its end, and return its answer."""
-        return self.result(self.run(table, test=test, **options).id)
+        from layersweep.result import SweepResult
+
+        return SweepResult(self, self.run(table, test=test, **options), table)
 
     def result(self, sweep: Reference = "last") -> SweepResult:
         """The answer of a sweep, once it has ended."""

@@ -10,10 +10,11 @@ from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
-from layersweep.backend.base import EVERY_TRIAL, SILENT, Backend, Reference, Watcher
+from layersweep.backend.base import EVERY_TRIAL, SILENT, Backend, Preview, Reference, Watcher
 from layersweep.backend.sources import open_as_file
 from layersweep.backend.transport import Transport
 from layersweep.options import parse_reading
+from layersweep.tables.inspection import Inspection
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.errors import SweepInterrupted
@@ -31,8 +32,7 @@ from layersweep_workers.reports import (
 )
 
 if TYPE_CHECKING:
-    from layersweep.backend.preview import Preview
-    from layersweep.tables import Inspection, Source
+    from layersweep.tables import Source
     from layersweep_engine.model import Model
 
 
@@ -61,15 +61,11 @@ class Client(Backend):
         return Upload.model_validate_json(self._get(f"/uploads/{_segment(upload_id)}"))
 
     def inspect(self, table: Source | Upload, **options: Any) -> Inspection:
-        from layersweep.tables import Inspection
-
         spec = parse_reading(options).model_dump(mode="json", exclude_unset=True)
         body = {"upload": self._stored(table), "spec": spec}
         return Inspection.model_validate_json(self._post("/inspections", json=body))
 
     def preview(self, table: Source | Upload, **options: Any) -> Preview:
-        from layersweep.backend.preview import Preview
-
         return Preview.model_validate_json(self._post("/previews", json=self._body(table, options)))
 
     def submit(

@@ -9,8 +9,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from layersweep.backend.base import COMPILING, EVERY_TRIAL, SILENT, Backend, Reference, Watcher
+from layersweep.backend.base import (
+    COMPILING,
+    EVERY_TRIAL,
+    SILENT,
+    Backend,
+    Preview,
+    Reference,
+    Watcher,
+)
 from layersweep.options import parse_reading
+from layersweep.tables.inspection import Inspection
 from layersweep_engine import kernels
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.reports import (
@@ -28,8 +37,7 @@ from layersweep_workers.reports import (
 from layersweep_workers.store import Store, leaderboard, monitoring, queries, uploads
 
 if TYPE_CHECKING:
-    from layersweep.backend.preview import Preview
-    from layersweep.tables import Inspection, Source, Table
+    from layersweep.tables import Source, Table
     from layersweep_engine.model import Model
 
 

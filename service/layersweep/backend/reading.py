@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from threading import BoundedSemaphore
 
 from layersweep import tables
-from layersweep.backend.preview import Preview
+from layersweep.backend.base import Preview
 from layersweep.tables.inspection import Inspection
 from layersweep_engine import search
 from layersweep_engine.control import available_cores

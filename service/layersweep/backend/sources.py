@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 
+from layersweep.files import open_input
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep_engine.errors import InputError
 
@@ -31,12 +32,8 @@ def open_as_file(table: "Source") -> Iterator[tuple[str, BinaryIO]]:
 
 def _open(table: "Source", stack: ExitStack) -> tuple[str, BinaryIO]:
     if isinstance(table, str | Path):  # Sending a file needs no table reader.
-        path = Path(table).expanduser()
-        try:
-            file = stack.enter_context(path.open("rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {table}: {error.strerror}. Check the path.") from None
-        return path.name, file if file.seekable() else io.BytesIO(file.read())
+        file = stack.enter_context(open_input(table))
+        return Path(table).name, file if file.seekable() else io.BytesIO(file.read())
     from layersweep import tables
 
     if isinstance(table, tables.Upload):

@@ -2,7 +2,6 @@
 
 import shutil
 import textwrap
-from collections.abc import Sequence
 from typing import get_args
 
 import click
@@ -10,6 +9,7 @@ import click
 from layersweep.backend import Backend
 from layersweep.cli.listings import format_trials
 from layersweep.cli.terminal import format_table, plain
+from layersweep.landscape import comparable_scores, leaders_by_place
 from layersweep.wording import (
     METRIC_NAMES,
     count,
@@ -19,7 +19,7 @@ from layersweep.wording import (
     format_score,
 )
 from layersweep_engine.findings import Findings
-from layersweep_engine.records import LOWER_IS_BETTER, TrialState
+from layersweep_engine.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
 
 _LEADERS = 10
@@ -46,7 +46,7 @@ def render_sweep(backend: Backend, sweep: SweepReport) -> str:
         _heading(sweep),
         _leaderboard(sweep, pages["done"]),
         [line for state in _UNRANKED for line in _unranked(state, pages[state])],
-        _depth_by_width(sweep.metric, scored),
+        _depth_by_width(backend, sweep, scored),
         _answer(sweep, differing_settings(scored)),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
@@ -86,23 +86,25 @@ def _unranked(state: TrialState, page: TrialPage) -> list[str]:
     return _wrap(f"{_UNRANKED[state]}: {count(page.total, 'trial')} ({listed}).{reason}")
 
 
-def _depth_by_width(metric: str, trials: Sequence[TrialReport]) -> list[str]:
-    """A finished trial always stands for its cell ahead of a stopped one."""
-    sign = 1 if metric in LOWER_IS_BETTER else -1
-    scored = [trial for trial in trials if trial.layers and trial.score is not None]
-    cells: dict[tuple[int, int], str] = {}
-    for trial in sorted(scored, key=lambda each: (each.state != "done", sign * (each.score or 0))):
-        score = format_score(trial.score, metric)
-        text = f"{score} " if trial.state == "done" else f"({score})"
-        cells.setdefault((trial.layers, trial.width), text)
-    if len(cells) < 3:
+def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialReport]) -> list[str]:
+    leaders = leaders_by_place([trial for trial in trials if trial.layers])
+    if len(leaders) < 3:
         return []
-    depths, widths = (_spread(sorted(set(axis))) for axis in zip(*cells, strict=True))
-    rows = [[count(d, "layer"), *(cells.get((d, w), "") for w in widths)] for d in depths]
-    title = f"Best {METRIC_NAMES[metric]} by depth and width"
-    if any(cell.startswith("(") for row in rows for cell in row):
-        title += " (in brackets: stopped early)"
-    return [title, *format_table(["", *(f">{width} " for width in widths)], rows)]
+    depths, widths = (_spread(sorted(set(axis))) for axis in zip(*leaders, strict=True))
+    shown = [trial for (d, w), trial in leaders.items() if d in depths and w in widths]
+    scores = comparable_scores(backend, sweep, shown)
+
+    def cell(trial: TrialReport | None) -> str:
+        if trial is None or trial.id not in scores:
+            return ""
+        score = format_score(scores[trial.id], sweep.metric)
+        return f"{score} " if trial.rank else f"({score})"
+
+    rows = [[count(d, "layer"), *(cell(leaders.get((d, w))) for w in widths)] for d in depths]
+    title = f"Best {METRIC_NAMES[sweep.metric]} by depth and width"
+    if not all(trial.rank for trial in shown):
+        title += " (in brackets: stopped early, so only a rough guess)"
+    return [title, *format_table(["width", *(f">{width} " for width in widths)], rows)]
 
 
 def _spread(values: list[int]) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
+from layersweep.files import open_input
 from layersweep.repeat import flag_of
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import ReadingOptions, Spec, parse_spec
@@ -117,10 +118,10 @@ def _placeholder(name: str, field: FieldInfo) -> str:
 
 
 def _read_spec_file(path: Path) -> dict[str, Any]:
+    with open_input(path) as file:
+        content = file.read()
     try:
-        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        options = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise InputError(
             f'{path} is not TOML in UTF-8: {error}. Write lines like layers = "1-3".'

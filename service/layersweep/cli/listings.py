@@ -1,11 +1,11 @@
 """Tables of trials, sweeps, workers and columns."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from layersweep.cli.terminal import format_table
+from layersweep.tables.inspection import Inspection
 from layersweep.wording import (
     METRIC_NAMES,
     count,
@@ -15,9 +15,6 @@ from layersweep.wording import (
     format_setting,
 )
 from layersweep_workers.reports import SweepSummary, TrialReport, WorkerReport
-
-if TYPE_CHECKING:
-    from layersweep.tables import Inspection
 
 _LONGEST_CELL = 40
 
@@ -106,7 +103,7 @@ def format_workers(workers: Sequence[WorkerReport]) -> list[str]:
     return format_table(["host", ">pid", ">threads", "started", "running"], rows)
 
 
-def format_inspection(inspection: "Inspection") -> list[str]:
+def format_inspection(inspection: Inspection) -> list[str]:
     rows = [
         [
             position,

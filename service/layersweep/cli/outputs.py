@@ -9,7 +9,7 @@ import click
 
 from layersweep.cli.flags import Function
 from layersweep.cli.terminal import note, say_json
-from layersweep.files import write_whole
+from layersweep.files import at_home, write_whole
 from layersweep_workers.settings import database_url
 
 
@@ -20,7 +20,7 @@ def output_flag(text: str, required: bool = True) -> Callable[[Function], Functi
 def open_output(path: Path, *inputs: Path | str | None) -> AbstractContextManager[BinaryIO]:
     """The SQLite file counts as an input too."""
     database = database_url().partition("sqlite:///")[2]
-    return write_whole(path, [Path(each).expanduser() for each in (*inputs, database) if each])
+    return write_whole(path, [at_home(each) for each in (*inputs, database) if each])
 
 
 def confirm_written(path: Path, what: str, as_json: bool, **facts: object) -> None:

@@ -1,7 +1,7 @@
 """Notes and progress on standard error: a bar on a terminal, or else a line now and then."""
 
 import sys
-import time
+from time import monotonic
 from typing import TYPE_CHECKING, Self
 
 from layersweep.backend import Watcher
@@ -18,7 +18,7 @@ _LINE_SECONDS = 10.0
 class ProgressDisplay(Watcher):
     def __init__(self) -> None:
         self._bar: Progress | None = None
-        self._last_line = time.monotonic()
+        self._last_line = monotonic()
         # The time and share at which it was first seen running: a resumed sweep starts part-way.
         self._start: tuple[float, float] | None = None
 
@@ -39,14 +39,14 @@ class ProgressDisplay(Watcher):
                 self._bar = _start_bar(f"Sweep {sweep.id}")
             task = self._bar.task_ids[0]
             self._bar.update(task, completed=sweep.progress, status=status, refresh=True)
-        elif time.monotonic() - self._last_line >= _LINE_SECONDS:
-            self._last_line = time.monotonic()
+        elif monotonic() - self._last_line >= _LINE_SECONDS:
+            self._last_line = monotonic()
             note(f"Sweep {sweep.id}: {status}")
 
     def _status(self, sweep: SweepSummary) -> str:
         if sweep.state == "queued":
             return "waiting for a worker"
-        now = time.monotonic()
+        now = monotonic()
         self._start = started, share = self._start or (now, sweep.progress)
         status = f"{sweep.progress:.0%}, {count(sweep.fits, 'fit')} done"
         if sweep.progress <= share:

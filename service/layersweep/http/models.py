@@ -10,12 +10,11 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from layersweep import tables
-from layersweep.http.routing import Local, SweepId, download, guarded_router
+from layersweep.http.routing import Given, Local, SweepId, download, guarded_router
 from layersweep.http.uploads import as_table
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.model import Model
 from layersweep_engine.spec.reading import FileOptions
-from layersweep_engine.spec.values import Options
 
 _CHUNK_BYTES = 2**20
 _PICK = "`best`, `simplest`, or the id of a trial, which is then trained again."
@@ -25,7 +24,7 @@ Pick = Annotated[str, Query(description=_PICK)]
 router = guarded_router("models")
 
 
-class Rows(Options):
+class Rows(Given):
     rows: list[dict[str, bool | int | float | str | None]] = Field(min_length=1)
 
 
@@ -34,7 +33,7 @@ class Predictions(BaseModel):
     """For each row, in order: `prediction`, then `p_<label>` for each class."""
 
 
-class FileQuery(FileOptions):
+class FileQuery(FileOptions, Given):
     pick: str = Field(default="best", description=_PICK)
 
 

@@ -4,12 +4,19 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Security
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from layersweep.backend.local import LocalBackend
 from layersweep.http.access import GuardedRoute
 from layersweep.limits import MAX_JSON_BYTES
+from layersweep_engine.spec.values import Options
 from layersweep_workers.reports import MAX_ID
+
+
+class Given(Options):
+    """What a client sends. It is built at once, as FastAPI warns of models that defer that."""
+
+    model_config = ConfigDict(defer_build=False)
 
 
 class Refusal(BaseModel):

@@ -12,9 +12,8 @@ from pydantic import Field
 
 from layersweep import tables
 from layersweep.exports import trial_table
-from layersweep.http.routing import Local, SweepId, TrialId, download, guarded_router
+from layersweep.http.routing import Given, Local, SweepId, TrialId, download, guarded_router
 from layersweep.http.uploads import PreviewRequest, UploadId
-from layersweep_engine.spec.values import Options
 from layersweep_workers.errors import NotFoundError, StoreError
 from layersweep_workers.reports import (
     ACTIVE,
@@ -41,7 +40,11 @@ class SweepRequest(PreviewRequest):
     )
 
 
-class ResumeRequest(Options):
+class TrialFilter(TrialQuery, Given):
+    pass
+
+
+class ResumeRequest(Given):
     arch: list[str] = Field(default=[], description="Architectures to add, like 64x32.")
 
 
@@ -117,7 +120,9 @@ def delete_sweep(backend: Local, sweep: SweepId) -> None:
 
 
 @router.get("/sweeps/{sweep}/trials")
-def list_trials(backend: Local, sweep: SweepId, query: Annotated[TrialQuery, Query()]) -> TrialPage:
+def list_trials(
+    backend: Local, sweep: SweepId, query: Annotated[TrialFilter, Query()]
+) -> TrialPage:
     """Its trials, filtered, sorted and paged. By default all of them, best first."""
     return backend.list_trials(sweep, query)
 
@@ -128,7 +133,7 @@ def list_trials(backend: Local, sweep: SweepId, query: Annotated[TrialQuery, Que
     responses={200: {"content": {"text/csv": {}}}},
 )
 def download_trials(
-    backend: Local, sweep: SweepId, query: Annotated[TrialQuery, Query()]
+    backend: Local, sweep: SweepId, query: Annotated[TrialFilter, Query()]
 ) -> Response:
     """The same trials as a CSV file."""
     sweep_id = backend.get_summary(sweep).id

@@ -7,12 +7,11 @@ from fastapi import Path, Query, UploadFile
 from pydantic import Field
 
 from layersweep import tables
-from layersweep.backend.preview import Preview
-from layersweep.http.routing import Local, guarded_router
+from layersweep.backend import Preview
+from layersweep.http.routing import Given, Local, guarded_router
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.tables.inspection import Inspection
 from layersweep_engine.spec import ReadingOptions, Spec
-from layersweep_engine.spec.values import Options
 from layersweep_workers.reports import Upload
 
 _SHA256 = "^[0-9a-f]{64}$"
@@ -23,12 +22,12 @@ UploadId = Annotated[str, Field(pattern=_SHA256, description="The id of an uploa
 router = guarded_router("uploads")
 
 
-class InspectionRequest(Options):
+class InspectionRequest(Given):
     upload: UploadId
     spec: ReadingOptions = ReadingOptions()
 
 
-class PreviewRequest(Options):
+class PreviewRequest(Given):
     upload: UploadId
     spec: Spec
 
