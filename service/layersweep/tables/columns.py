@@ -10,10 +10,17 @@ import polars as pl
 from layersweep.tables.cells import MISSING_MARKERS, tidy_text
 from layersweep.tables.dates import may_hold_dates, parse_dates
 from layersweep.tables.inspection import Kind
-from layersweep.tables.numbers import Notation, Parsed, find_decimal, find_suffix, parse_numbers
+from layersweep.tables.numbers import (
+    Notation,
+    Parsed,
+    Values,
+    find_decimal,
+    find_suffix,
+    parse_numbers,
+)
 from layersweep.tables.raw import Batch, RawTable
 from layersweep.tables.wording import count, flag, quote
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Indices
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 
@@ -28,7 +35,7 @@ stray cells are no mistake."""
 class Column:
     name: str
     kind: Kind
-    values: Doubles
+    values: Values
     """Numbers, seconds, or indices into `levels`. NaN for a missing cell."""
     levels: tuple[str, ...] = ()
     date_format: str | None = None
@@ -41,7 +48,7 @@ class Column:
         return int(np.count_nonzero(np.isnan(self.values)))
 
     @property
-    def present(self) -> Doubles:
+    def present(self) -> Values:
         return self.values[~np.isnan(self.values)] if self.missing else self.values
 
     @cached_property

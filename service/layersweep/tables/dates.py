@@ -101,5 +101,5 @@ def _clock_seconds() -> pl.Expr:
 
 def _seconds(cells: pl.Series) -> Doubles:
     if cells.dtype == pl.Time:
-        return cells.to_physical().cast(pl.Float64).to_numpy() / 1e9
-    return cells.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+        return (cells.to_physical() / 1e9).to_numpy()
+    return (cells.dt.epoch("us") / 1e6).to_numpy()

@@ -17,7 +17,7 @@ from layersweep.tables.wording import count
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 
-BLOCK_CHARACTERS = 8_000_000
+BLOCK_CHARACTERS = 4_000_000
 _SAMPLE_CHARACTERS = 1_000_000
 _LONGEST_QUOTED_LINES = 1000
 

@@ -13,7 +13,7 @@ from layersweep.tables.columns import check_doubt, check_strays
 from layersweep.tables.dates import parse_dates
 from layersweep.tables.features import assemble, blank_infinities, is_unchanged
 from layersweep.tables.names import NameIndex, unique_names
-from layersweep.tables.numbers import Notation, parse_numbers
+from layersweep.tables.numbers import Notation, Values, blank_markers, parse_numbers
 from layersweep.tables.raw import Batch
 from layersweep.tables.wording import count, listing
 from layersweep_engine.arrays import Doubles, Floats, Indices
@@ -108,7 +108,7 @@ class Encoder:
             array = array[:, positions]
         return self._scale(array)
 
-    def encode_rows(self, rows: list[list[Any]], positions: list[int]) -> Floats | None:
+    def encode_rows(self, rows: Sequence[Sequence[Any]], positions: list[int]) -> Floats | None:
         """The short way for a few rows of Python values. None if any cell takes a closer look."""
         if self._has_dates:
             return None
@@ -129,7 +129,7 @@ class Encoder:
 
     def _scale(self, array: NDArray[Any], check_markers: bool = True) -> Floats:
         if check_markers and self._missing_values:
-            array = np.where(np.isin(array, self._missing_values), np.nan, array)
+            array = blank_markers(array, self._missing_values)
         with np.errstate(over="ignore"):
             if not self._is_unchanged:
                 array = (array - self._origins) / self._units
@@ -142,7 +142,7 @@ class Encoder:
         rows: Indices,
         notation: Notation,
         date_order: str | None,
-    ) -> Doubles:
+    ) -> Values:
         name = feature.column
         if feature.kind == "category":
             return self.levels[name].codes(cells, notation.missing)

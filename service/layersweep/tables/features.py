@@ -7,7 +7,8 @@ import numpy as np
 
 from layersweep.tables.columns import Column
 from layersweep.tables.dates import TIME_OF_DAY
-from layersweep_engine.arrays import Doubles, Floats
+from layersweep.tables.numbers import Values
+from layersweep_engine.arrays import Floats
 from layersweep_engine.schema import Feature
 
 _DAY = 86_400.0
@@ -33,7 +34,7 @@ def describe(column: Column) -> list[Feature]:
     return [Feature(column=column.name, kind="category", levels=column.levels)]
 
 
-def assemble(features: Sequence[Feature], values: Mapping[str, Doubles], rows: int) -> Floats:
+def assemble(features: Sequence[Feature], values: Mapping[str, Values], rows: int) -> Floats:
     """The feature table, from each column's numbers, seconds or level indices."""
     table = np.empty((rows, len(features)), np.float32)
     # Columns are turned into rows a block at a time, which keeps the strided copy in the cache.
@@ -57,10 +58,20 @@ def is_unchanged(feature: Feature) -> bool:
     return feature.origin == 0 and feature.unit == 1 and not feature.cyclic
 
 
-def _transform(feature: Feature, values: Doubles) -> Doubles:
+def suits_float32(values: Values) -> bool:
+    """Whether float32 keeps these values' differences, and whole numbers exactly."""
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if math.isnan(low):
+        return True
+    if max(-low, high) >= 2**24:
+        return False
+    return float(np.float32(low)) == low if low == high else _float32_frame(low, high) == (0, 1)
+
+
+def _transform(feature: Feature, values: Values) -> Values:
     if is_unchanged(feature):
         return values
-    scaled = (values - feature.origin) / feature.unit
+    scaled = (values.astype(np.float64) - feature.origin) / feature.unit
     return np.cos(2 * np.pi * scaled) if feature.cyclic else scaled
 
 

@@ -10,7 +10,7 @@ from layersweep.tables.columns import check_strays
 from layersweep.tables.encoding import UNSEEN, Encoder, Levels, locate
 from layersweep.tables.frames import is_pandas
 from layersweep.tables.numbers import Mark, Notation, find_decimal, find_suffix, parse_numbers
-from layersweep.tables.raw import Batch, Expected, RawTable, Source, Upload
+from layersweep.tables.raw import NO_ROWS, Batch, Expected, RawTable, Source, Upload
 from layersweep.tables.sources import is_file, open_table
 from layersweep.tables.wording import flag, listing, quote
 from layersweep_engine.arrays import Doubles, Floats
@@ -95,7 +95,7 @@ def _stream(source: Source, schema: Schema, options: FileOptions) -> Iterator[Fl
             is_empty = False
             yield encoder.encode(batch, positions, notation, options.date_order)
     if is_empty:
-        raise InputError("The table has no rows of data. Check that it was saved whole.")
+        raise InputError(NO_ROWS)
 
 
 def _located(
@@ -141,7 +141,7 @@ def _read_target(
     if schema.task == "regression":
         parsed = parse_numbers(cells, notation, find_suffix(cells.cast(pl.String)))
         check_strays(name, cells, batch.rows, parsed, "number")
-        return parsed.values
+        return parsed.values.astype(np.float64)
     codes = Levels(schema.classes).codes(cells, notation.missing)
     if (codes == UNSEEN).any():
         first = int((codes == UNSEEN).argmax())

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from layersweep.tables.cells import is_gap, strip
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Indices
 
 Mark = Literal[".", ","]
+Values = NDArray[np.floating[Any]]
+"""float64, or float32 where the source has no more, or a feature would keep no more."""
 
 _SAMPLE_CELLS = 200_000
 _DECORATION = r"^(?:US|R|A|C)?[$€£¥₹]\s*|\s*[$€£¥₹%]$"
@@ -37,7 +40,7 @@ class Notation:
 
 @dataclass(frozen=True)
 class Parsed:
-    values: Doubles
+    values: Values
     """NaN for a cell that is missing or stray."""
     strays: Indices
     """The positions of cells that are neither a value nor missing."""
@@ -62,14 +65,21 @@ def find_suffix(text: pl.Series) -> str:
 
 
 def parse_numbers(cells: pl.Series, notation: Notation, suffix: str = "") -> Parsed:
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+    if cells.dtype == pl.Float32:
+        parsed = Parsed(cells.to_numpy(), _NO_ROWS)
+    elif cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         parsed = Parsed(cells.cast(pl.Float64).to_numpy(), _NO_ROWS)
     else:
         parsed = _parse_text(cells.cast(pl.String), notation, suffix)
     if not notation.missing:
         return parsed
-    values = np.where(np.isin(parsed.values, notation.missing_values), np.nan, parsed.values)
-    return Parsed(values, parsed.strays, parsed.doubtful)
+    return replace(parsed, values=blank_markers(parsed.values, notation.missing_values))
+
+
+def blank_markers(values: NDArray[Any], markers: list[float]) -> Values:
+    # In float32, -999.9 equals only its own rounding.
+    rounded = np.array(markers, np.float32 if values.dtype == np.float32 else np.float64)
+    return np.where(np.isin(values, rounded), np.nan, values)
 
 
 def _parse_text(text: pl.Series, notation: Notation, suffix: str) -> Parsed:

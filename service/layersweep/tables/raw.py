@@ -14,6 +14,7 @@ Source: TypeAlias = Any
 """A path, an `Upload`, a NumPy array, a pandas or polars frame, rows, or a dict of columns."""
 
 BATCH_CELLS = 2_000_000
+NO_ROWS = "The table has no rows of data. Check that it was saved whole."
 
 
 @dataclass(frozen=True)

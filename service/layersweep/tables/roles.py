@@ -117,7 +117,7 @@ def only_names_rows(column: Column, leads_unnamed: bool, others: list[Column]) -
     rows = len(column.values) - column.missing
     if column.kind == "category":
         return _judge_text(column, rows)
-    if column.kind != "number" or not column.is_whole:
+    if column.kind != "number" or column.suffix or not column.is_whole:
         return None
     is_named_so = has_identifier_name(column.name)
     is_measure = column.name != "X" and _MEASURE_NAME.fullmatch(_words(column.name))  # R's X

@@ -4,11 +4,14 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from layersweep.tables.layout import Row, commonest_width
 from layersweep.tables.names import fold
 from layersweep_engine.errors import InputError
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SPACES = " "
 """As a separator: any run of spaces and tabs."""
@@ -42,7 +45,7 @@ class Dialect:
                 f"than {csv.field_size_limit():,} characters. Mend that row."
             ) from error
 
-    def _reader(self, lines: list[str], strict: bool) -> "csv.Reader":
+    def _reader(self, lines: list[str], strict: bool) -> "Reader":
         source: Iterable[str] = map(squeeze, lines) if self.separator == SPACES else lines
         return csv.reader(
             (line + "\n" for line in source),
@@ -68,7 +71,7 @@ class _Fit(NamedTuple):
     even: float
     """The share of rows that it splits into the commonest number of cells."""
     numbers: float
-    """The share of cells that are numbers."""
+    """The share of the text that ends up in cells that are numbers."""
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -115,5 +118,5 @@ def _fit(lines: list[str], separator: str, wanted: set[str]) -> _Fit:
         names=len(wanted.intersection(fold(cell) for row in rows[:10] for cell in row)),
         split=sum(len(row) > 1 for row in rows) / len(rows),
         even=sum(len(row) == width > 1 for row in rows) / len(rows),
-        numbers=sum(_NUMBER.fullmatch(cell) is not None for cell in cells) / max(len(cells), 1),
+        numbers=sum(map(len, filter(_NUMBER.fullmatch, cells))) / max(sum(map(len, cells)), 1),
     )

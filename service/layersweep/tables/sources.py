@@ -29,7 +29,7 @@ from layersweep_engine.spec.reading import FileOptions
 
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    rb"BZh[1-9]1AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
@@ -107,7 +107,7 @@ class _FileReader:
         if opening.startswith(_ZIP):
             return self._read_zip()
         for magic, unpack in _UNPACKERS.items():
-            if opening.startswith(magic):
+            if re.match(magic, opening):
                 return self._read_text(self.stack.enter_context(unpack(self.file)))
         return self._read_text(self.file)
 

@@ -67,7 +67,8 @@ def _examples(column: Column) -> list[str]:
     if column.levels:
         return [shorten(column.levels[int(value)]) for value in values]
     if column.kind == "number":
-        return [f"{value:.12g}" for value in values]
+        digits = 7 if column.values.dtype == np.float32 else 12
+        return [f"{value:.{digits}g}" for value in values]
     moments = [str(np.datetime64(round(value), "s")).replace("T", " ") for value in values]
     is_clock = column.date_format == TIME_OF_DAY
     return [each[11:] if is_clock else each.removesuffix(" 00:00:00") for each in moments]

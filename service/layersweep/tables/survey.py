@@ -60,8 +60,7 @@ def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
     names = unique_names(table.headings)
     choices = Choices.resolve(options, names)
     forced = _forced_kinds(table, names, choices)
-    labels = {index for index in (*choices.targets, choices.group) if index is not None}
-    gathered = gather(table, names, forced, labels, options)
+    gathered = gather(table, names, forced, choices.special, options)
     targets = _read_targets(gathered, names, forced, choices, options)
 
     used = np.ones(len(gathered.rows), bool)
@@ -95,9 +94,10 @@ def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
 
 def _forced_kinds(table: RawTable, names: list[str], choices: Choices) -> dict[int, Forced]:
     unused = {index for index, name in enumerate(names) if roles.has_identifier_name(name)}
-    unused = (unused - choices.kept) | choices.ignored | {choices.group}
-    unused -= {*choices.targets, choices.order, choices.weight}
-    forced: dict[int, Forced] = {index: "unchecked" for index in unused if index is not None}
+    unused = (unused | choices.ignored) - choices.special
+    if choices.group is not None:
+        unused.add(choices.group)
+    forced: dict[int, Forced] = dict.fromkeys(unused, "unchecked")
     forced |= dict.fromkeys(table.categories, "declared")
     forced |= dict.fromkeys(choices.numbers, "number")
     forced |= dict.fromkeys(choices.categories, "category")

@@ -123,7 +123,7 @@ def _build_dataset(survey: Survey, options: ReadingOptions) -> Dataset:
     return Dataset(
         schema,
         assemble(schema.features, values, len(survey.rows)),
-        np.column_stack([target.values.values for target in targets]),
+        np.column_stack([target.values.values for target in targets]).astype(np.float64),
         groups=None if survey.group is None else _group_codes(survey.columns[survey.group]),
         order=None if choices.order is None else _complete(survey, choices.order, "order"),
         weights=None if choices.weight is None else _weights(survey, choices.weight),
@@ -146,7 +146,7 @@ def _complete(survey: Survey, index: int, option: str) -> Doubles:
             f"--{option} needs a value in every row, but {quote(column.name)} has none in "
             f"row {row}. Fill it in, or delete the row."
         )
-    return np.array(column.values)
+    return column.values.astype(np.float64)
 
 
 def _weights(survey: Survey, index: int) -> Doubles:

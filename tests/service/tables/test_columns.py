@@ -1,0 +1,140 @@
+"""Numbers, dates and categories, from the text of their cells."""
+
+import numpy as np
+import pytest
+
+from layersweep_engine.errors import InputError
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, report
+
+
+def tabbed(cells):
+    return "x\ty\n" + "".join(f"{cell}\t{row % 2}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "12", "1,000,000"], [1234.5, 12, 1e6]),
+        (["1.234,5", "1.500", "0,25"], [1234.5, 1500, 0.25]),
+        (["1\xa0234,5", "7", "0,5"], [1234.5, 7, 0.5]),
+        (["1'234.5", "7", "0.5"], [1234.5, 7, 0.5]),
+        (["1.250", "2.500", "7"], [1.25, 2.5, 7]),
+        (["$1,200.50", "-$3", "($4.00)"], [1200.5, -3, -4]),
+        (["12%", "7.5 %", "5.0-"], [12, 7.5, -5]),
+        ([f"{n}.5 kg" for n in range(12)], [n + 0.5 for n in range(12)]),
+        (["1", "None", "-", "inf", "2"], [1, np.nan, np.nan, np.nan, 2]),
+    ],
+)
+def test_numbers_as_people_write_them(cells, values):
+    np.testing.assert_array_equal(column(read(tabbed(cells)), "x"), values)
+
+
+def test_a_comma_that_has_two_readings_needs_a_clue():
+    text = tabbed(["1,250", "2,500", "3,750"])
+    with pytest.raises(InputError, match="'1,250'.*--decimal"):
+        read(text)
+    assert column(read(text, decimal=","), "x") == [1.25, 2.5, 3.75]
+    assert column(read(text, decimal="."), "x") == [1250, 2500, 3750]
+    assert column(read("x;z;y\n1,250;0,5;a\n2,500;1,5;b\n"), "x") == [1.25, 2.5]
+    in_commas = read('x,y\n"1,250",a\n900,b\n')
+    assert column(in_commas, "x") == [1250, 900]
+    assert any("thousands" in note for note in in_commas.inspection.notes)
+
+
+@pytest.mark.parametrize("cells", [measurements(30), [0, 1] * 15, [1.5, 2.5, 3.5, 4.5]])
+@pytest.mark.parametrize("position", [0, 2])
+def test_one_stray_cell_is_named_and_each_remedy_works(cells, position):
+    text = csv_of(x=[*cells[:position], "oops", *cells[position:]], z=measurements(len(cells) + 1))
+    with pytest.raises(InputError, match=f"'x' holds numbers, but row {position + 2} has 'oops'"):
+        read(text)
+    assert np.isnan(column(read(text, missing="oops"), "x")[position])
+    assert np.isnan(column(read(text, number="x"), "x")[position])
+    assert "oops" in read(text, category="x").dataset.schema.features[0].levels
+    assert read(text, ignore="x").dataset.schema.inputs == ("z",)
+
+
+def test_values_below_a_detection_limit_are_not_taken_for_categories():
+    with pytest.raises(InputError, match=r"'<0\.1'"):
+        read(csv_of(x=[*measurements(30), *(f"<0.{n}" for n in range(1, 9))]))
+
+
+def test_codes_that_mix_digits_and_words_are_categories_and_it_is_said():
+    table = read(csv_of(children=["0", "1", "2", "3+"] * 10))
+    assert table.dataset.schema.features[0].levels == ("0", "1", "2", "3+")
+    assert any("'3+' in row 5" in note for note in table.inspection.notes)
+
+
+def test_a_marker_of_the_users_matches_by_value():
+    text = "x;y\n1,5;1,5\n-200,0;2,5\n2,5;-200\n3,5;4,5\n"
+    table = read(text, missing=-200)
+    np.testing.assert_array_equal(column(table, "x"), [1.5, np.nan, 3.5])
+    assert table.inspection.dropped_rows == 1
+    assert any("--missing -200" in note for note in read(text).inspection.notes)
+
+
+def test_infinite_values_are_counted():
+    notes = read(csv_of(x=[1, "-Inf", "1e999", 2])).inspection.notes
+    assert "'x' has 2 infinite values, read as missing." in notes
+
+
+@pytest.mark.parametrize(("origin", "step"), [(1.7e12, 1), (0, 1e200), (0, 1e-60), (5, 1e-9)])
+def test_float32_keeps_the_differences_of_any_numbers(origin, step):
+    values = column(read(csv_of(x=[origin + step * n for n in (1, 3, 2, 5)])), "x")
+    steps = np.diff(values)
+    np.testing.assert_allclose(steps / steps[0], [1, -0.5, 1.5], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-02", "2024-01-31", "2024-03-01"],
+        ["2024/1/2", "2024/1/31", "2024/3/1"],
+        ["02/01/2024", "31/01/2024", "01/03/2024"],
+        ["1/2/24", "1/31/24", "3/1/24"],
+        ["02.01.2024", "31.01.2024", "01.03.2024"],
+        ["2 Jan 2024", "31 January 2024", "1 Mar 2024"],
+        ["Jan 2 2024", "Jan 31 2024", "March 1 2024"],
+        ["02JAN2024", "31JAN2024", "01MAR2024"],
+        ["2024-01-02T01:00:00+01:00", "2024-01-30T19:00:00.000-0500", "2024-03-01T00:00:00Z"],
+        ["1/2/2024 12:00 AM", "1/31/2024 0:00", "3/1/2024"],
+    ],
+)
+def test_dates_in_any_usual_form(cells):
+    table = read(csv_of(day=cells))
+    assert column(table, "day") == [0, 29, 59]
+    assert report(table.inspection, "day").examples[0] == "2024-01-02"
+
+
+@pytest.mark.parametrize(
+    "cells", [["06:00", "18:00"], ["6.00.00", "18.00.00"], ["6:00 AM", "6:00 PM"]]
+)
+def test_a_time_of_day_goes_round_the_clock(cells):
+    features = read(csv_of(time=cells)).dataset.features
+    np.testing.assert_allclose(features, [[0, 0, 1], [0.5, 0, -1]], atol=1e-6)
+
+
+def test_dates_gain_the_cycles_that_they_cover():
+    days = np.datetime64("2023-01-01") + np.arange(0, 800, 3)
+    dataset = read(csv_of(day=days)).dataset
+    assert [round(each.unit / 86400) for each in dataset.schema.features] == [1, 7, 7, 365, 365]
+    np.testing.assert_allclose(dataset.features[0, 1:3], dataset.features[7, 1:3], atol=1e-6)
+
+
+def test_a_date_that_has_two_readings_needs_the_order():
+    text = csv_of(day=["01/02/2024", "01/03/2024"])
+    with pytest.raises(InputError, match="'01/02/2024'.*--date-order"):
+        read(text)
+    assert column(read(text, date_order="day-first"), "day") == [0, 29]
+    assert column(read(text, date_order="month-first"), "day") == [0, 1]
+
+
+def test_an_impossible_date_is_named():
+    with pytest.raises(InputError, match="row 4 has '2024-02-31'"):
+        read(csv_of(day=["2024-01-05", "2024-01-06", "2024-02-31", "2024-01-09"]))
+
+
+@pytest.mark.parametrize(
+    "cells", [["10-19", "20-29"], ["may", "oct"], ["A11", "A12"], ["1:2", "1:4"]]
+)
+def test_what_resembles_a_date_or_a_number_stays_a_category(cells):
+    assert report(inspect(csv_of(x=cells * 3)), "x").kind == "category"
