@@ -2,18 +2,20 @@
 
 import os
 import re
+from urllib.parse import quote
 
 from platformdirs import user_data_path
 
 from layersweep_engine.errors import InputError
 
-_PASSWORD = re.compile(r"^((?:[\w+]+://)?+[^:]*:).*(?=@)|(password=)[^&]*", re.DOTALL)
+_IN_QUERY = re.compile(r"(password=)[^&]*")
+_BEFORE_HOST = re.compile(r"^((?:[\w+]+://)?+[^:]*:).*(?=@)", re.DOTALL)
 
 
 def database_url() -> str:
     if url := os.environ.get("LAYERSWEEP_DATABASE_URL"):
         return url
-    return f"sqlite:///{user_data_path('layersweep') / 'layersweep.db'}"
+    return "sqlite:///" + quote(os.fsencode(user_data_path("layersweep") / "layersweep.db"), "/\\: ")
 
 
 def broker_url() -> str | None:
@@ -30,4 +32,4 @@ def lease_seconds() -> float:
 
 def hide_password(url: str) -> str:
     """This works on the text, as a URL too malformed to parse is the likeliest to be shown."""
-    return _PASSWORD.sub(r"\1\2***", url)
+    return _BEFORE_HOST.sub(r"\1***", _IN_QUERY.sub(r"\1***", url))

@@ -83,6 +83,7 @@ def has_ended(connection: Connection, sweep_id: int) -> bool:
 def apparent_state() -> ColumnElement[str]:
     """A local run that is killed cannot say so, and no worker will go on with it."""
     leased = exists().where(packs.c.sweep_id == sweeps.c.id, HELD, packs.c.expires > Now())
+    leased = leased.correlate(sweeps)
     silent = sweeps.c.touched < Now() - lease_seconds()
     orphaned = sweeps.c.local & sweeps.c.state.in_(ACTIVE) & silent & ~leased
     return case((orphaned, "cancelled"), else_=sweeps.c.state)

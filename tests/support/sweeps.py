@@ -1,0 +1,37 @@
+"""Small sweeps to submit, and what to compare once they have run."""
+
+from layersweep_engine.problem import Problem
+from layersweep_engine.spec import parse_spec
+from layersweep_workers.reports import MAX_ID
+from layersweep_workers.store import history, queries
+from layersweep_workers.sweeps import Submission
+from tests.support.datasets import classification
+from tests.support.waiting import wait_until
+
+GRID = {"search": "grid", "arch": "2,4,4x4", "folds": 3, "epochs": 5}
+"""Nine fits that take no time."""
+RACE = {"layers": "1-2", "sizes": "2,4,8", "epochs": 20}
+"""Several rounds."""
+ENDLESS = {"search": "grid", "arch": "256x256", "epochs": 1_000_000, "early_stopping": False}
+"""Five fits, none of which ends within a test."""
+
+
+def submission(options=GRID, dataset=None, **details):
+    return Submission(Problem(dataset or classification(), parse_spec(options)), **details)
+
+
+def wait_for_end(store, sweep_id, timeout=120):
+    wait_until(lambda: queries.has_ended(store, sweep_id), timeout, f"sweep {sweep_id} to end")
+    return queries.get_sweep(store, sweep_id)
+
+
+def outcome(store, sweep_id):
+    """Every fit's numbers and the sweep's findings, which no fault may change."""
+    sweep = queries.get_sweep(store, sweep_id)
+    results = history.get_rounds(store, sweep_id, 1, MAX_ID)
+    return {
+        "state": (sweep.state, sweep.reason),
+        "counts": (sweep.trials, sweep.fits, sweep.planned_fits),
+        "fits": [(each.fit, each.state, each.score, each.loss, each.epochs) for each in results],
+        "findings": sweep.findings,
+    }
