@@ -27,7 +27,7 @@ class Feature(Record):
     origin: float = 0.0
     unit: float = 1.0
     cyclic: bool = False
-    """Held as cos(2π (value - origin) / unit): a date's place in the day, week or year."""
+    """Held as cos(2π (value - origin) / unit) to six decimals: a place in the day, week or year."""
     date_format: str | None = None
     """Set for a date: the order of its parts when it is text, in the codes of `strftime`."""
     suffix: str = ""

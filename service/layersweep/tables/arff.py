@@ -12,7 +12,8 @@ from layersweep.tables.raw import RawTable
 from layersweep.tables.separators import Dialect
 from layersweep_engine.errors import InputError
 
-_OPENING = re.compile(r"(?i)\ufeff?(?:\s|%[^\n]*+)*+@relation\b")
+_RELATION = re.compile(r"(?im)^\ufeff?[ \t]*@relation\s")
+_LONGEST_PREFACE = 200_000
 _ATTRIBUTE = re.compile(
     r"""(?im)^[ \t]*@attribute\s+(?:'((?:\\.|[^'\\\n])*)'|"([^"\n]*)"|([^\s{]+))\s*(\{)?"""
 )
@@ -21,7 +22,7 @@ _COMMENT = re.compile(r"(?m)^[ \t]*%.*")
 
 
 def is_arff(opening: str) -> bool:
-    return _OPENING.match(opening) is not None
+    return _RELATION.search(opening, 0, _LONGEST_PREFACE) is not None
 
 
 def read_arff(blocks: Iterator[str], encoding: str) -> RawTable:
@@ -44,4 +45,4 @@ def read_arff(blocks: Iterator[str], encoding: str) -> RawTable:
     batches = split_blocks(rest, dialect, len(headings), first.count("\n", 0, data.end()) + 1)
     notes: list[str] = []
     form = Form(format="arff", encoding=encoding)
-    return RawTable(headings, without_margins(batches, notes), form, nominal, notes)
+    return RawTable(headings, without_margins(batches, headings, notes), form, nominal, notes)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import polars as pl
 
 MISSING_MARKERS = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", "NaT"}
+    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "<null>", "\\N", "NaT"}
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 )
 """Missing in any column."""
@@ -32,8 +32,13 @@ def tidy_text(cells: pl.Series, missing: Collection[str]) -> pl.Series:
     """Cells of any type as text without padding, and null where they are one of `missing`."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    text = strip(cells).str.normalize("NFC")
-    return text.set(text.is_in(["", *missing]), None)
+    # Most columns repeat a few values, and few of those change.
+    text = cells.cast(pl.String)
+    distinct = text.unique().drop_nulls()
+    tidied = strip(distinct).str.normalize("NFC")
+    tidied = tidied.set(tidied.is_in(["", *missing]), None)
+    changed = tidied.ne_missing(distinct)
+    return text.replace(distinct.filter(changed), tidied.filter(changed)) if changed.any() else text
 
 
 def tidy_cell(cell: str) -> str:
@@ -44,6 +49,18 @@ def is_gap(text: pl.Series, missing: Collection[str]) -> pl.Series:
     """Which of these stripped cells stand for no value in a column of numbers or dates."""
     marked = text.str.to_lowercase().is_in(list(GAP_MARKERS)) | text.is_in(list(missing))
     return marked.fill_null(True)
+
+
+def is_blank(cells: pl.Series) -> bool:
+    return not any((strip(part) != "").any() for part in (cells.head(10), cells))
+
+
+def filled_span(columns: list[pl.Series]) -> range:
+    """From the first column that holds anything to the last."""
+    indices = range(len(columns))
+    first = next((index for index in indices if not is_blank(columns[index])), 0)
+    last = next((index for index in reversed(indices) if not is_blank(columns[index])), -1)
+    return range(first, last + 1)
 
 
 def drop_zero_fraction(label: str) -> str:

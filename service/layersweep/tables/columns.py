@@ -25,6 +25,7 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 
 FEW_VALUES = 10
+_STARTS_AS_NUMBER = r"^(?:[A-Z]{1,2}\$)?\W*[0-9]"
 
 Forced = Literal["number", "category", "declared", "unchecked"]
 """A kind that the user gave, categories that the source declares, or a column of no use, whose
@@ -89,6 +90,8 @@ class Typist:
             return Column(name, "date", parsed.values, date_format=date_format)
         if forced == "number" or (cells.dtype.is_numeric() and forced != "declared"):
             return self.numbers(name, self.parse(name, cells, rows, forced), forced)
+        if forced != "declared" and self._are_plain_numbers(cells):
+            return self.numbers(name, self.parse(name, cells, rows, forced), forced)
         text = tidy_text(cells, [*MISSING_MARKERS, *self.notation.missing])
         if forced == "declared" or cells.dtype == pl.Boolean:
             return categories(name, text)
@@ -114,13 +117,19 @@ class Typist:
         lenient = forced == "number"
         return Column(name, "number", values, suffix=suffix, lenient=lenient, notes=tuple(notes))
 
+    def _are_plain_numbers(self, cells: pl.Series) -> bool:
+        """The commonest kind of text, told without the cost of tidying it."""
+        if cells.dtype != pl.String or self.notation.decimal == ",":
+            return False
+        return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+
     def _from_text(
         self, name: str, text: pl.Series, rows: Indices, forced: Forced | None
     ) -> Column:
         distinct = text.drop_nulls().unique()
-        if distinct.is_empty() or distinct.str.contains("[0-9]").any():
-            if may_hold_dates(text) and (dates := self._dates(name, text, rows, forced)):
-                return dates
+        if may_hold_dates(text) and (dates := self._dates(name, text, rows, forced)):
+            return dates
+        if distinct.is_empty() or distinct.str.contains(_STARTS_AS_NUMBER).any():
             suffix = find_suffix(text) if len(distinct) > FEW_VALUES else ""
             parsed = parse_numbers(text, self.notation, suffix)
             if _is_numeric(text, parsed) and not (forced and len(parsed.strays)):
@@ -140,9 +149,8 @@ class Typist:
     def _dates(
         self, name: str, text: pl.Series, rows: Indices, forced: Forced | None
     ) -> Column | None:
-        if parse_numbers(text.drop_nulls().head(100), self.notation).strays.size * 2 < min(
-            100, text.count()
-        ):
+        sample = text.drop_nulls().head(100)
+        if len(parse_numbers(sample, self.notation).strays) < len(sample) / 2:
             return None  # 12.30 is a number before it is a time.
         parsed, date_format = parse_dates(text, self.notation.missing, self.date_order)
         dates = np.count_nonzero(~np.isnan(parsed.values))

@@ -50,7 +50,7 @@ def read_delimited(
     rest = first.split("\n", first_row - 1)[-1] if has_rows else ""
     batches = split_blocks(chain([rest], blocks), dialect, len(layout.headings), first_row)
     form = Form(format="text", encoding=encoding, separator=dialect.separator, header=layout.header)
-    batches = without_margins(batches, layout.notes)
+    batches = without_margins(batches, layout.headings, layout.notes)
     return RawTable(layout.headings, batches, form, notes=layout.notes)
 
 
@@ -108,7 +108,8 @@ def _split_quickly(block: str, dialect: Dialect, width: int, lines: int) -> pl.D
 
 
 def _split_carefully(block: str, dialect: Dialect, width: int, first_row: int) -> Iterator[Batch]:
-    records = filter(lambda record: any(record[1]), dialect.split(block.split("\n"), first_row))
+    lines = block.removesuffix("\n").split("\n")
+    records = (each for each in dialect.split(lines, first_row) if width == 1 or any(each[1]))
     while some := list(islice(records, batch_rows(width))):
         rows = [_fit_row(row, number, dialect, width) for number, row in some]
         columns = [pl.Series(cells, dtype=pl.String) for cells in zip(*rows, strict=True)]

@@ -72,7 +72,8 @@ def _transform(feature: Feature, values: Values) -> Values:
     if is_unchanged(feature):
         return values
     scaled = (values.astype(np.float64) - feature.origin) / feature.unit
-    return np.cos(2 * np.pi * scaled) if feature.cyclic else scaled
+    # Rounded, so that the same hour gives the same value on every day.
+    return np.cos(2 * np.pi * scaled).round(6) if feature.cyclic else scaled
 
 
 def _float32_frame(low: float, high: float) -> tuple[float, float]:

@@ -66,6 +66,8 @@ def _split_columns(source: Source) -> tuple[list[str], list[Any]]:
     if isinstance(source, Sequence) and source and all(isinstance(r, Mapping) for r in source):
         names = list(dict.fromkeys(name for row in source for name in row))
         return [str(name) for name in names], [[row.get(name) for row in source] for name in names]
+    if isinstance(source, np.ma.MaskedArray):
+        source = np.where(source.mask, np.nan, source.data)
     array = np.asarray(source, dtype=object if isinstance(source, Sequence) else None)
     if array.dtype.names:
         return list(array.dtype.names), [array[name] for name in array.dtype.names]

@@ -16,6 +16,7 @@ Row = list[str]
 
 SAMPLE_ROWS = 1100
 _BODY_CELLS = 50_000
+_RULE = re.compile(r":?[-=]{3,}:?")
 _VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf")
 
 
@@ -59,7 +60,7 @@ def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layo
         notes.append(f"The header is row {header}; what lies above it is skipped.")
     while start < min(len(rows) - 1, header + 2) and body.is_caption(rows[start]):
         start += 1
-        notes.append(f"Skipped row {start}, which holds units or captions and no numbers.")
+        notes.append(f"Skipped row {start}, which belongs to the header.")
     return Layout(_headings(rows[header - 1], rows[start:]), header, start, notes)
 
 
@@ -105,7 +106,9 @@ class _Body:
         return 0 if best is None else best + 1
 
     def is_caption(self, row: Row) -> bool:
-        """Whether a row holds units or the like. One word among ordinary cells is a slip."""
+        """Whether a row holds units or a rule. One word among ordinary cells is a slip."""
+        if any(row) and all(_RULE.fullmatch(cell) for cell in row if cell):
+            return True
         words = self._among_numbers(row)
         is_slip = len(words) == 1 and (fill(row) == self.width and words[0][0] not in "([")
         return self._is_wordy(row) and not is_slip

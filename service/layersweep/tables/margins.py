@@ -4,41 +4,50 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from layersweep.tables.cells import strip
 from layersweep.tables.layout import Row, fill, is_present, is_value
 from layersweep.tables.raw import Batch
 from layersweep.tables.wording import quote
+from layersweep_engine.arrays import Indices
 
 _LONGEST_FOOTER = 10
 _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average)\s*:?")
 
 
-def without_margins(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Drop the empty rows, and the totals and remarks below the data."""
+def without_margins(
+    batches: Iterator[Batch], headings: list[str], notes: list[str]
+) -> Iterator[Batch]:
+    """Drop empty rows, repeats of the header, and the totals and remarks below the data."""
+    blank = [""] * len(headings)
     last = None
-    for batch in filter(lambda batch: len(batch.rows), map(_without_empty_rows, batches)):
+    for batch in batches:
+        if len(headings) > 1:  # In a single column, an empty row is a missing cell.
+            batch = batch.without(_rows_like(blank, batch))
+        if len(headings) > 1 and not all(is_value(name) for name in headings if name):
+            batch = batch.without(_rows_like(headings, batch))  # As joined files have them.
         # A short last batch may be all footer, so it is judged with the one before it.
         if last is not None and len(batch.rows) <= _LONGEST_FOOTER:
             batch = last.followed_by(batch)
-        elif last is not None:
+        elif last is not None and len(last.rows):
             yield last
         last = batch
-    if last is not None:
+    if last is None:
+        return
+    if len(headings) == 1:
+        filled = np.delete(np.arange(len(last.rows)), _rows_like(blank, last))
+        last = last.without(range(filled.max(initial=-1) + 1, len(last.rows)))
+    if len(last.rows):
         yield _without_footer(last, notes)
 
 
-def _without_empty_rows(batch: Batch) -> Batch:
-    empty = pl.int_range(len(batch.rows), eager=True)
-    for cells in batch.columns:
-        empty = empty.filter(strip(cells.gather(empty)).fill_null("") == "")
-        if empty.is_empty():
-            return batch
-    if len(batch.columns) == 1:  # Here an empty row among the others is a missing cell.
-        last = np.setdiff1d(np.arange(len(batch.rows)), empty).max(initial=-1)
-        empty = empty.filter(empty > last)
-    return batch.without(empty.to_numpy())
+def _rows_like(row: Row, batch: Batch) -> Indices:
+    found = (strip(batch.columns[0]).fill_null("") == row[0]).arg_true()
+    for cell, cells in zip(row[1:], batch.columns[1:], strict=True):
+        if found.is_empty():
+            break
+        found = found.filter(strip(cells.gather(found)).fill_null("") == cell)
+    return found.to_numpy().astype(np.int64)
 
 
 def _without_footer(batch: Batch, notes: list[str]) -> Batch:

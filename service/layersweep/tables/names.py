@@ -15,7 +15,7 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What is left of a name when letter case and the way its words are joined are put aside."""
-    return re.sub(r"[\s_.]+", " ", tidy(name).casefold().removeprefix("# "))
+    return re.sub(r"[\s_.]+", " ", tidy(name).casefold().removeprefix("# ").strip("'"))
 
 
 def unique_names(headings: Sequence[str]) -> list[str]:

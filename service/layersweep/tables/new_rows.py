@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from layersweep.tables.cells import filled_span
 from layersweep.tables.columns import check_strays
 from layersweep.tables.encoding import UNSEEN, Encoder, Levels, locate
 from layersweep.tables.frames import is_pandas
@@ -127,11 +128,10 @@ def _locate_in(table: RawTable, first: Batch, schema: Schema, wanted: list[str])
         return locate(schema, wanted, table.headings)
     except InputError:
         # Empty columns at the edges throw out a match by position.
-        filled = [i for i, cells in enumerate(first.columns) if (cells.cast(str) != "").any()]
-        if table.named or not filled:
+        span = filled_span(first.columns)
+        if table.named or not span:
             raise
-        places = locate(schema, wanted, table.headings[filled[0] : filled[-1] + 1])
-        return [filled[0] + place for place in places]
+        return [span[place] for place in locate(schema, wanted, [""] * len(span))]
 
 
 def _read_target(

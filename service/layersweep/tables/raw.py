@@ -43,6 +43,8 @@ class Batch:
     """Each row's number as the user sees it in the source, from 1."""
 
     def without(self, positions: Indices | range) -> "Batch":
+        if not len(positions):
+            return self
         kept = np.delete(np.arange(len(self.rows)), positions)
         return Batch([cells.gather(kept) for cells in self.columns], self.rows[kept])
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 
 from layersweep.tables import roles
+from layersweep.tables.cells import filled_span, is_blank
 from layersweep.tables.columns import Column, Forced
 from layersweep.tables.gathering import Gathered, gather
 from layersweep.tables.inspection import Form, Role
@@ -74,22 +76,30 @@ def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
             gathered.columns[index] = cells.filter(used)
         targets = {index: target.of_rows(used) for index, target in targets.items()}
 
+    margins = _margins(table, gathered.columns) - choices.special
     columns = {}
     for index, (name, cells) in enumerate(zip(names, gathered.columns, strict=True)):
         if index in targets:
             columns[index] = targets[index].column
-        else:
+        elif index not in margins:
             columns[index] = gathered.typist.column(name, cells, rows, forced.get(index))
         gathered.columns[index] = cells.clear()
-        is_margin = not table.headings[index] and table.form.format != "array"
-        if is_margin and columns[index].missing == len(rows) and index not in choices.special:
-            del columns[index]
 
     form = table.form.model_copy(update={"decimal": gathered.typist.notation.decimal})
     dropped = len(used) - len(rows)
     survey = Survey(columns, targets, choices, rows, dropped, form, table.named, table.notes)
     _assign_roles(survey, table)
     return survey
+
+
+def _margins(table: RawTable, columns: list[pl.Series]) -> set[int]:
+    """Columns with neither a name nor a cell, as a trailing separator leaves."""
+    if table.form.format == "array":
+        return set()
+    if table.named:
+        return {i for i, name in enumerate(table.headings) if not name and is_blank(columns[i])}
+    # Without names a column is known by its place, so one among the others must stay.
+    return set(range(len(columns))) - set(filled_span(columns))
 
 
 def _forced_kinds(table: RawTable, names: list[str], choices: Choices) -> dict[int, Forced]:

@@ -1,6 +1,6 @@
 """The columns to predict: the task that they set, their classes, and the rows that lack them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,6 @@ class Target:
     labels: Column | None = None
     """For classification: the classes as levels."""
     label_type: str = "str"
-    notes: list[str] = field(default_factory=list)
 
     @property
     def values(self) -> Column:
@@ -78,7 +77,7 @@ def read_target(
             f"The target {quote(name)} has {len(labels.levels):,} different values, and the limit "
             f"is {MAX_CLASSES:,} classes. Check --target, or give --task regression for numbers."
         )
-    return Target(column, task, reason, labels, _label_type(cells), _warn_of_twins(labels))
+    return Target(column, task, reason, labels, _label_type(cells))
 
 
 def _find_task(column: Column, cells: pl.Series) -> tuple[Task | None, str]:
@@ -126,11 +125,3 @@ def _spelled(column: Column, cells: pl.Series) -> Column:
 def _label_type(cells: pl.Series) -> str:
     is_typed = cells.dtype.is_numeric() or cells.dtype == pl.Boolean
     return cells.clear().to_numpy().dtype.name if is_typed else "str"
-
-
-def _warn_of_twins(labels: Column) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for label in labels.levels:
-        spellings.setdefault(label.casefold(), []).append(label)
-    twins = [label for alike in spellings.values() if len(alike) > 1 for label in alike]
-    return [f"The classes {listing(twins)} differ only in letter case."] if twins else []

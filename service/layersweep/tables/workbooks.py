@@ -54,7 +54,8 @@ def read_workbook(content: bytes, options: FileOptions, expected: Expected) -> R
         notes.insert(0, f"Read sheet {quote(sheet.name)}; --sheet picks from {listing(others)}.")
     batch = Batch(grid.slice(layout.start).get_columns(), np.arange(layout.start, grid.height) + 1)
     form = Form(format="excel", header=layout.header, sheet=sheet.name)
-    return RawTable(layout.headings, without_margins(iter([batch]), notes), form, notes=notes)
+    batches = without_margins(iter([batch]), layout.headings, notes)
+    return RawTable(layout.headings, batches, form, notes=notes)
 
 
 def _column_number(letters: bytes) -> int:

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, report
 
 from layersweep_engine.errors import InputError
-from tests.service.tables.support import column, csv_of, inspect, measurements, read, report
 
 
 def tabbed(cells):
@@ -31,7 +31,7 @@ def test_numbers_as_people_write_them(cells, values):
 
 def test_a_comma_that_has_two_readings_needs_a_clue():
     text = tabbed(["1,250", "2,500", "3,750"])
-    with pytest.raises(InputError, match="'1,250'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,250'.*--decimal"):
         read(text)
     assert column(read(text, decimal=","), "x") == [1.25, 2.5, 3.75]
     assert column(read(text, decimal="."), "x") == [1250, 2500, 3750]
@@ -62,6 +62,12 @@ def test_codes_that_mix_digits_and_words_are_categories_and_it_is_said():
     table = read(csv_of(children=["0", "1", "2", "3+"] * 10))
     assert table.dataset.schema.features[0].levels == ("0", "1", "2", "3+")
     assert any("'3+' in row 5" in note for note in table.inspection.notes)
+
+
+def test_categories_that_differ_in_case_are_kept_apart_and_it_is_said():
+    table = read(csv_of(gene=["AA", "Aa", "b"] * 2))
+    assert table.dataset.schema.features[0].levels == ("AA", "Aa", "b")
+    assert any("'AA', 'Aa' differ only in case" in note for note in table.inspection.notes)
 
 
 def test_a_marker_of_the_users_matches_by_value():
@@ -122,7 +128,7 @@ def test_dates_gain_the_cycles_that_they_cover():
 
 def test_a_date_that_has_two_readings_needs_the_order():
     text = csv_of(day=["01/02/2024", "01/03/2024"])
-    with pytest.raises(InputError, match="'01/02/2024'.*--date-order"):
+    with pytest.raises(InputError, match=r"'01/02/2024'.*--date-order"):
         read(text)
     assert column(read(text, date_order="day-first"), "day") == [0, 29]
     assert column(read(text, date_order="month-first"), "day") == [0, 1]

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from tests.service.tables.support import csv_of, read, upload
 
 from layersweep import tables
 from layersweep_engine.errors import InputError
 from layersweep_engine.schema import Feature, Schema
 from layersweep_engine.spec.reading import FileOptions
-from tests.service.tables.support import csv_of, read, upload
 
 NAN = np.nan
 TRAINING = "id,dose,code,y\n1,1.5,007,yes\n2,-9,A,no\n3,2.5,true,no\n4,3.5,A,yes\n"
@@ -89,6 +89,11 @@ def test_one_column_keeps_its_commas_and_its_empty_rows():
 def test_a_first_row_of_known_categories_is_not_a_header():
     schema = read("low,big,a\nlow,small,b\nhigh,big,a\n", target="3").dataset.schema
     assert features("high,small\nlow,big\n", schema).tolist() == [[0, 1], [1, 0]]
+
+
+def test_without_a_header_an_empty_column_keeps_its_place():
+    text = "1,,5,a,?,\n2,,6,b,?,\n"
+    assert features(text, read(text, target="4").dataset.schema).tolist() == [[1, 5], [2, 6]]
 
 
 def test_an_array_is_scaled_and_cleaned_but_never_changed():

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from tests.service.tables.support import column, csv_of, measurements, read, report, upload
 
 from layersweep import tables
 from layersweep.tables import limits
 from layersweep_engine.errors import InputError
-from tests.service.tables.support import column, csv_of, measurements, read, report, upload
 
 ARFF = """% A comment, with commas
+$ and a comment that lost its sign
 @RELATION trial
 @attribute 'blood pressure' real
 @attribute ward {1, 2, 3}
@@ -75,7 +76,7 @@ def test_a_sheet_is_picked_by_name_or_position():
     content = workbook(a=[["x", "y"], [1, 2], [3, 4]], b=[["x", "y"], [5, 6], [7, 8]])
     assert column(read(content), "x") == [1, 3]
     assert column(read(content, sheet="B"), "x") == column(read(content, sheet=2), "x") == [5, 7]
-    with pytest.raises(InputError, match="no sheet 'c'. Choose from 'a', 'b'"):
+    with pytest.raises(InputError, match=r"no sheet 'c'. Choose from 'a', 'b'"):
         read(content, sheet="c")
 
 

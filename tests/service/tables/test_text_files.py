@@ -8,11 +8,11 @@ import zipfile
 
 import numpy as np
 import pytest
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 
 from layersweep import tables
 from layersweep.tables import delimited
 from layersweep_engine.errors import InputError
-from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 
 HEADER = "size,city,dose,y\n"
 ROWS = "1.5,Zürich,10,yes\n-2.25,Köln,,no\n3.5,Zürich,30,no\n4.75,Köln,10,yes\n0.5,Köln,20,no\n"
@@ -63,6 +63,9 @@ SPELLINGS = {
     "commented header": "# " + CLEAN,
     "two-row header": "Place,Where,Treatment,\n" + CLEAN,
     "units row": HEADER + "mm,,mg/m3,\n" + ROWS,
+    "rule below the header": HEADER + "---,---,---,---\n" + ROWS,
+    "joined files": CLEAN.replace("3.5", HEADER + "3.5"),
+    "names in single quotes": "'size','city','dose','y'\n" + ROWS,
     "totals": CLEAN + "Total,,70,\n",
     "remark below": CLEAN + "\nSource: the clinic\n",
     "code fence": f"```csv\n{CLEAN}```\n",
