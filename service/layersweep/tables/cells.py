@@ -1,6 +1,5 @@
 """Cells as text: tidying them, and telling which are missing."""
 
-import re
 import unicodedata
 from collections.abc import Collection
 
@@ -21,7 +20,6 @@ GAP_MARKERS = (
 """Missing among numbers or dates, in any letter case. Among other text they may be values."""
 
 _PADDING = " \t\r\n\0\xa0\ufeff\u200b\u2009\u202f\u3000"
-_BOOLEANS = {"true": "1", "false": "0"}
 
 
 def strip(cells: pl.Series) -> pl.Series:
@@ -61,14 +59,3 @@ def filled_span(columns: list[pl.Series]) -> range:
     first = next((index for index in indices if not is_blank(columns[index])), 0)
     last = next((index for index in reversed(indices) if not is_blank(columns[index])), -1)
     return range(first, last + 1)
-
-
-def drop_zero_fraction(label: str) -> str:
-    """1.0 as 1: whether a whole number has a fraction depends on the program that saved it."""
-    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", label)
-
-
-def loose_spelling(label: str) -> str:
-    """What stays of a label when another program saves it: TRUE for true, 7 for 007 or 7.0."""
-    label = re.sub(r"^0+(?=[0-9]+$)", "", drop_zero_fraction(label).casefold())
-    return _BOOLEANS.get(label, label)

@@ -19,6 +19,7 @@ from layersweep.tables.numbers import (
     parse_numbers,
 )
 from layersweep.tables.raw import Batch, RawTable
+from layersweep.tables.spellings import unify_spellings
 from layersweep.tables.wording import count, flag, quote
 from layersweep_engine.arrays import Indices
 from layersweep_engine.errors import InputError
@@ -144,7 +145,8 @@ class Typist:
                     "counts that text as missing."
                 )
                 return replace(categories(name, text), notes=(note,))
-        return categories(name, text)
+        text, notes = unify_spellings(name, text)
+        return replace(categories(name, text), notes=tuple(notes))
 
     def _dates(
         self, name: str, text: pl.Series, rows: Indices, forced: Forced | None

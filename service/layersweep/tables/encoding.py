@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from layersweep.tables.cells import MISSING_MARKERS, loose_spelling, tidy_cell
+from layersweep.tables.cells import MISSING_MARKERS, tidy_cell
 from layersweep.tables.columns import check_doubt, check_strays
 from layersweep.tables.dates import parse_dates
 from layersweep.tables.features import assemble, blank_infinities, is_unchanged
 from layersweep.tables.names import NameIndex, unique_names
 from layersweep.tables.numbers import Notation, Values, blank_markers, parse_numbers
 from layersweep.tables.raw import Batch
+from layersweep.tables.spellings import loose_spelling
 from layersweep.tables.wording import count, listing
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.errors import InputError

@@ -143,7 +143,7 @@ def _role_notes(survey: Survey) -> list[str]:
 
 def _column_notes(survey: Survey) -> list[str]:
     used = [*(target.column for target in survey.targets.values()), *survey.features]
-    notes = [note for column in used for note in (*column.notes, *_twin_notes(column))]
+    notes = [note for column in used for note in column.notes]
     if len(notes) > _MOST_COLUMN_NOTES:
         hidden = count(len(notes) - _MOST_COLUMN_NOTES, "more note")
         notes[_MOST_COLUMN_NOTES:] = [f"There are {hidden} like these."]
@@ -154,15 +154,6 @@ def _column_notes(survey: Survey) -> list[str]:
                 f"If it marks a missing cell, give {flag('missing', f'{sentinel:g}')}."
             )
     return notes
-
-
-def _twin_notes(column: Column) -> list[str]:
-    """Yes and yes may be a slip, but Aa and AA are genotypes: so they are named, not merged."""
-    spellings = Counter(level.casefold() for level in column.levels)
-    twins = [level for level in column.levels if spellings[level.casefold()] > 1]
-    if not twins:
-        return []
-    return [f"In {quote(column.name)}, {listing(twins)} differ only in case, and are kept apart."]
 
 
 def _stands_apart(column: Column, sentinel: float) -> bool:

@@ -6,13 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from layersweep.tables.cells import (
-    ABSENCE_WORDS,
-    MISSING_MARKERS,
-    drop_zero_fraction,
-    tidy_text,
-)
+from layersweep.tables.cells import ABSENCE_WORDS, MISSING_MARKERS, tidy_text
 from layersweep.tables.columns import FEW_VALUES, Column, Forced, Typist, categories
+from layersweep.tables.spellings import drop_zero_fraction
 from layersweep.tables.wording import flag, listing, quote
 from layersweep_engine.arrays import Indices
 from layersweep_engine.errors import InputError

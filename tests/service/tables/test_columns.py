@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from tests.service.tables.support import column, csv_of, inspect, measurements, read, report
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, report, upload
 
+from layersweep import tables
 from layersweep_engine.errors import InputError
 
 
@@ -64,10 +65,20 @@ def test_codes_that_mix_digits_and_words_are_categories_and_it_is_said():
     assert any("'3+' in row 5" in note for note in table.inspection.notes)
 
 
-def test_categories_that_differ_in_case_are_kept_apart_and_it_is_said():
+def test_spellings_of_one_word_are_one_category_and_it_is_said():
+    text = csv_of(sex=["Male", "female", "Male", "male.", "MALE", "female"])
+    table = read(text)
+    assert table.dataset.schema.features[0].levels == ("Male", "female")
+    assert column(table, "sex") == [0, 1, 0, 0, 0, 1]
+    assert any("count as one category" in note for note in table.inspection.notes)
+    assert tables.read_features(upload(text), table.dataset.schema)[3, 0] == 0
+    assert len(read(text, category="sex").dataset.schema.features[0].levels) == 4
+
+
+def test_codes_that_differ_in_case_are_kept_apart_and_it_is_said():
     table = read(csv_of(gene=["AA", "Aa", "b"] * 2))
     assert table.dataset.schema.features[0].levels == ("AA", "Aa", "b")
-    assert any("'AA', 'Aa' differ only in case" in note for note in table.inspection.notes)
+    assert any("'Aa', 'AA' differ only in case" in note for note in table.inspection.notes)
 
 
 def test_a_marker_of_the_users_matches_by_value():
