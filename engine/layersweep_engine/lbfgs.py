@@ -6,6 +6,7 @@ number of cores, and its threads would fight with those of a sweep.
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -75,10 +76,12 @@ def minimise(
     control: Control = UNATTENDED,
     tolerance: float = 1e-6,
     most_evaluations: float = math.inf,
+    on_limit: Callable[[], None] = lambda: None,
 ) -> Floats:
     """Like `Trainer.run`, with an iteration for an epoch. Uses the descent's loss and penalty.
 
     Ends early when no gradient exceeds `tolerance`, or when no step lowers the loss.
+    Calls `on_limit` if it runs out of iterations or evaluations first.
     """
     curve: list[tuple[float, float]] = []
     inner = Control(control.threads, lambda _: control.checkpoint(len(curve) / descent.epochs))
@@ -105,6 +108,8 @@ def minimise(
         best, stale = (point, 0) if improved else (best, stale + 1)
         if stale and stale >= descent.patience:
             break
+    else:
+        on_limit()
     network.memory[:] = best.parameters
     return np.array(curve or [(point.loss, point.watched_loss)], np.float32)
 

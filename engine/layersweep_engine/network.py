@@ -44,6 +44,8 @@ class Network:
             raise InputError("A network needs inputs and outputs, and a unit in every layer.")
         self.hidden, self.output, self.slope = resolve_alias(hidden), resolve_alias(output), slope
         self._units = _unit(self.hidden), _unit(self.output)
+        if self._units[0] == Unit.SOFTMAX:
+            raise InputError("Softmax is only for the outputs.")
         self.columns = columns or self.sizes[0]
         self.encoding = _pass_through(self.columns) if encoding is None else encoding
         used = self.encoding["column"].view(np.uint32)
@@ -65,8 +67,8 @@ class Network:
         """The textbook's y = f(Σ wᵢxᵢ − θ). Each layer's weights are (inputs, units)."""
         matrices = [np.atleast_2d(np.asarray(layer)) for layer in weights]
         sizes = [matrices[0].shape[0], *(matrix.shape[1] for matrix in matrices)]
-        shapes = [(m.shape, np.size(t)) for m, t in zip(matrices, thresholds, strict=True)]
-        if shapes != [((inputs, units), units) for inputs, units in pairwise(sizes)]:
+        chained = [matrix.shape for matrix in matrices] == list(pairwise(sizes))
+        if not chained or [np.size(theta) for theta in thresholds] != sizes[1:]:
             raise InputError(
                 "Each layer needs weights of shape (inputs, units), and one threshold a unit."
             )
@@ -124,7 +126,7 @@ class Network:
                 start += part.size
 
     def randomise(self, random: np.random.Generator) -> None:
-        """Glorot's uniform start. The logistic's slope is a quarter of tanh's at zero."""
+        """Glorot's uniform start."""
         for weights, biases in self.layers():
             bound = (6 / sum(weights.shape)) ** 0.5
             weights[:] = random.uniform(-bound, bound, weights.shape)

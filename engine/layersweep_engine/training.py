@@ -31,7 +31,7 @@ class Descent:
     batch_size: int = 32
     update: Literal["adam", "momentum", "nesterov", "none"] = "adam"
     cross_entropy: bool = False
-    """Needs softmax or logistic outputs. Otherwise the loss is squared error."""
+    """Of softmax or logistic outputs, or Poisson's of exp ones. Otherwise, squared error."""
     learning_rate: float = 0.01
     scheduled: bool = False
     """Warm the rate up, then let it fall linearly to zero."""
@@ -43,8 +43,8 @@ class Descent:
     """Adds penalty / 2 times the squared weights to each batch's summed loss."""
     dropout: float = 0.0
     smoothing: float = 0.0
-    pace: float = math.inf
-    """Layers with more inputs than this take smaller steps, in proportion."""
+    sparsity: float = 0.0
+    """Each step moves the first layer's weights towards zero by this times the rate."""
     shuffle: bool = True
     by_weight: bool = False
     """Divide a batch's gradient by its rows' total weight, not by their count."""
@@ -70,8 +70,8 @@ class Trainer:
     """Holds the optimiser's state for a network, whose weights it updates after each `run`."""
 
     def __init__(self, network: Network, descent: Descent, seed: int = 0) -> None:
-        if descent.cross_entropy and network.output not in ("softmax", "logistic"):
-            raise InputError("Cross-entropy needs softmax or logistic outputs.")
+        if descent.cross_entropy and network.output not in ("softmax", "logistic", "exp"):
+            raise InputError("Cross-entropy needs softmax, logistic or exp outputs.")
         if not descent.cross_entropy and network.output == "softmax":
             raise InputError("Softmax outputs need cross-entropy.")
         if network.hidden == "threshold" and len(network.sizes) > 2:
@@ -99,7 +99,7 @@ class Trainer:
     ) -> Floats:
         """Train for the descent's epochs. A later call carries on with the same momentum.
 
-        Returns an (epochs run, 2) curve: the loss on `rows`, and on `watched` where measured.
+        Returns an (epochs run, 2) curve: the weighted mean loss of `rows`, and of `watched` or NaN.
         Training ends at the first epoch whose loss is not finite.
         """
         network, descent = self.network, self.descent

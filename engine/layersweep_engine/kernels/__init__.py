@@ -10,4 +10,4 @@ def warm_up(on_compile: Callable[[], None] | None = None) -> None:
     """Load the kernels. If they must be compiled first, say so through `on_compile`."""
     from layersweep_engine.kernels import launch
 
-    launch.serial_kernels(on_compile)
+    launch.prepare(on_compile)

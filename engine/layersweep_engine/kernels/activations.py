@@ -1,7 +1,7 @@
 """What a unit does with its weighted sum."""
 
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
-from layersweep_engine.kernels.elementary import logistic
+from layersweep_engine.kernels.elementary import exp, logistic
 from layersweep_engine.kernels.layout import BLOCK, Address, Struct, Unit
 from layersweep_engine.kernels.vector import (
     Vector,
@@ -35,6 +35,8 @@ def respond(kind: int, gain: Vector, z: Vector) -> tuple[Vector, Vector]:
     if kind == Unit.THRESHOLD:
         # It has no gradient. Pretending that it is 1 turns the delta rule into the perceptron rule.
         return if_less(z, 0, 0, 1), splat(1)
+    if kind == Unit.EXP:
+        return exp(z), exp(z)
     return z, splat(1)
 
 

@@ -13,6 +13,7 @@ from layersweep_engine.kernels.inputs import load_targets
 from layersweep_engine.kernels.layout import BLOCK, Address, Copy, Struct, Unit
 from layersweep_engine.kernels.losses import (
     logistic_cross_entropy,
+    poisson_cross_entropy,
     softmax_cross_entropy,
     squared_error,
 )
@@ -53,6 +54,8 @@ def compare(
             losses = squared_error(values, lane + last.slopes, targets, deltas, outputs)
         elif net.output == Unit.SOFTMAX:
             losses = softmax_cross_entropy(values, targets, deltas, outputs)
+        elif net.output == Unit.EXP:
+            losses = poisson_cross_entropy(values, targets, deltas, outputs)
         else:
             losses = logistic_cross_entropy(values, targets, deltas, outputs)
         row_weights = load(lane + net.row_weights)

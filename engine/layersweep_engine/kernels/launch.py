@@ -4,10 +4,10 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 from filelock import FileLock
@@ -26,8 +26,17 @@ _loading = threading.Lock()
 _pool = threading.Lock()
 
 
-def serial_kernels(on_compile: Callable[[], None] | None = None) -> Kernels:
-    return _loaded.get(False) or _load(False, on_compile)
+def prepare(on_compile: Callable[[], None] | None) -> None:
+    """Compile both variants now if need be, so that no sweep stalls on it halfway."""
+    if _loaded:
+        return
+    folder = _writable_folder()
+    is_cached = folder and any(folder.glob("*/*predict_parallel*.nbc"))
+    if on_compile and not is_cached:
+        on_compile()
+    # Loading the parallel variant starts Numba's thread pool, which small sweeps never need.
+    for parallel in [False] if is_cached else [False, True]:
+        _load(parallel)
 
 
 @contextmanager
@@ -35,10 +44,10 @@ def borrow(threads: int) -> Iterator[tuple[Kernels, int]]:
     """Kernels, and the threads that they will run on: one, if the pool is not to be had."""
     threads = min(threads, numba.config.NUMBA_NUM_THREADS)
     if threads < 2 or not _pool.acquire(blocking=False):
-        yield serial_kernels(), 1
+        yield _load(False), 1
         return
     try:
-        kernels = _loaded.get(True) or _load(True, None)
+        kernels = _load(True)
         users_threads = numba.get_num_threads()
         numba.set_num_threads(threads)
         try:
@@ -49,19 +58,13 @@ def borrow(threads: int) -> Iterator[tuple[Kernels, int]]:
         _pool.release()
 
 
-def _load(parallel: bool, on_compile: Callable[[], None] | None) -> Kernels:
-    with _loading:
-        if parallel not in _loaded:
-            folder = _writable_folder()
-            # Numba writes its cache without a lock, and the index before the data.
-            guard: AbstractContextManager[Any] = (
-                FileLock(folder / "lock") if folder else nullcontext()
-            )
-            if on_compile and not (folder and any(folder.glob("*/*train_serial*.nbc"))):
-                on_compile()
-            with guard:
-                _loaded[parallel] = _compile(parallel, folder)
-        return _loaded[parallel]
+def _load(parallel: bool) -> Kernels:
+    if parallel not in _loaded:
+        folder = _writable_folder()
+        # Numba writes its cache without a lock, and the index before the data.
+        with _loading, FileLock(folder / "lock") if folder else nullcontext():
+            _loaded[parallel] = _loaded.get(parallel) or _compile(parallel, folder)
+    return _loaded[parallel]
 
 
 def _compile(parallel: bool, folder: Path | None) -> Kernels:

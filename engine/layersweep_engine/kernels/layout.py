@@ -39,6 +39,7 @@ class Unit(IntEnum):
     SILU = 5
     THRESHOLD = 6
     SOFTMAX = 7
+    EXP = 8
 
 
 class Code(IntEnum):
@@ -95,7 +96,7 @@ TRAINING = _struct(
     "curve "  # (epochs, 2): the loss on the training rows, and on the watched ones.
     "epochs batch_size update cross_entropy shuffle scheduled by_weight patience "
     "random key position batch_start batch_end epoch steps best_epoch finished",
-    "learning_rate momentum beta2 epsilon weight_decay penalty dropout smoothing pace "
+    "learning_rate momentum beta2 epsilon weight_decay penalty dropout smoothing sparsity "
     "rate step_size scale batch_weight epoch_loss epoch_weight best_loss",
 )
 

@@ -29,7 +29,10 @@ _INDEX = 2
 
 
 def train(job: Address, scratch: Address, slots: int, threads: int, budget: int) -> None:
-    """Train on about `budget` rows, then return, so that Python can stop or carry on."""
+    """Train on about `budget` rows, then return, so that Python can stop or carry on.
+
+    Only calls may change `fit` here: Numba moves a plain assignment across a parallel loop.
+    """
     mode = set_float_mode(FLUSH_TO_ZERO)
     fit = training_at(job, 0)
     while budget > 0 and not fit.finished:
@@ -39,10 +42,8 @@ def train(job: Address, scratch: Address, slots: int, threads: int, budget: int)
         _tally_wave(fit, scratch, count)
         for share in prange(threads):
             _descend(job, scratch, count, share, threads)
+        _end_wave(fit, scratch, count)
         budget -= max(count, LANES)
-        fit.position += count
-        if fit.position == fit.count:
-            end_epoch(network_at(fit.network, 0), fit, _watch(fit, scratch))
     set_float_mode(mode)
 
 
@@ -127,14 +128,21 @@ def _descend(job: Address, scratch: Address, wave_rows: int, share: int, shares:
             add = block > 0 or fit.position > fit.batch_start
             add_gradient(net, index, first, units, count, slot, add)
         if fit.position + wave_rows == fit.batch_end and fit.update != Update.NONE:
-            pace = min(1.0, fit.pace / below.units)
+            sparsity = fit.sparsity if index == 1 else 0.0
             weights = net.parameters + layer.weights + first * below.pitch
-            update(fit, weights, units * below.pitch, net.size, pace, True)
-            update(fit, net.parameters + layer.biases + first, units, net.size, 1.0, False)
+            update(fit, weights, units * below.pitch, net.size, True, sparsity)
+            update(fit, net.parameters + layer.biases + first, units, net.size, False, 0.0)
     set_float_mode(mode)
 
 
 @kernel
+def _end_wave(fit: Struct, scratch: Address, wave_rows: int) -> None:
+    fit.position += wave_rows
+    if fit.position == fit.count:
+        end_epoch(network_at(fit.network, 0), fit, _watch(fit, scratch))
+
+
+@inlined
 def _watch(fit: Struct, slot: Address) -> float:
     """The mean loss on the watched rows, or NaN in an epoch that does not look at them."""
     if fit.watched_count == 0 or (fit.epochs - 1 - fit.epoch) % fit.watch_every:

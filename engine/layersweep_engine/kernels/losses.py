@@ -35,6 +35,18 @@ def logistic_cross_entropy(
 
 
 @inlined
+def poisson_cross_entropy(sums: Address, targets: Address, deltas: Address, outputs: int) -> Vector:
+    """Without the term that depends on the targets alone."""
+    loss = splat(0)
+    for i in range(0, outputs * BLOCK, BLOCK):
+        z, target = load(sums + i), load(targets + i)
+        rate = exp(z)
+        store(deltas + i, rate - target)
+        loss += rate - z * target
+    return loss
+
+
+@inlined
 def softmax_cross_entropy(sums: Address, targets: Address, deltas: Address, outputs: int) -> Vector:
     normaliser = softmax(sums, deltas, outputs)
     loss = splat(0)

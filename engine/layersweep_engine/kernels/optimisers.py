@@ -4,7 +4,7 @@ import math
 
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.layout import Address, Copy, Struct, Update
-from layersweep_engine.kernels.vector import load, splat, sqrt, store
+from layersweep_engine.kernels.vector import at_least, at_most, load, splat, sqrt, store
 
 _WARM_UP = 0.05
 
@@ -27,15 +27,18 @@ def plan_step(fit: Struct) -> None:
 
 
 @kernel
-def update(fit: Struct, start: Address, count: int, size: int, pace: float, decays: bool) -> None:
+def update(
+    fit: Struct, start: Address, count: int, size: int, decays: bool, sparsity: float
+) -> None:
     """Step `count` parameters. Each `Copy` of them lies `size` after the last."""
     gradients, velocities = Copy.GRADIENT.value * size, Copy.VELOCITY.value * size
     variances = Copy.VARIANCE.value * size
-    rule, step, scale = fit.update, splat(fit.step_size * pace), splat(fit.scale)
+    rule, step, scale = fit.update, splat(fit.step_size), splat(fit.scale)
     penalty = splat(fit.penalty if decays else 0.0)
     kept = splat(1 - fit.rate * fit.weight_decay if decays else 1.0)
     momentum, beta2, epsilon = splat(fit.momentum), splat(fit.beta2), splat(fit.epsilon)
     fresh, fresh2 = splat(1 - fit.momentum), splat(1 - fit.beta2)
+    most, least = splat(fit.rate * sparsity), splat(-fit.rate * sparsity)
     for i in range(start, start + count, LANES):
         weight = load(i)
         gradient = (load(i + gradients) + penalty * weight) * scale
@@ -48,4 +51,6 @@ def update(fit: Struct, start: Address, count: int, size: int, pace: float, deca
             velocity = momentum * load(i + velocities) + step * gradient
             change = momentum * velocity + step * gradient if rule == Update.NESTEROV else velocity
         store(i + velocities, velocity)
-        store(i, kept * weight - change)
+        weight = kept * weight - change
+        # Sparsity pulls every weight a fixed way towards zero, but never past it.
+        store(i, weight - at_most(at_least(weight, least), most))

@@ -1,12 +1,138 @@
-"""Racing: look briefly at many trials, and finish only those that may win."""
+"""Racing: look briefly at many trials, and finish only those that may win.
 
-from layersweep_engine.search.board import Board, Search, Stage
+Heats on one fold find the settings, and then the architectures, that do well. The leaders go on
+fold by fold, and those that fall behind stop. Last, small trials that kept close are finished
+too, since one of them may be `simplest`. Trials are compared by loss, which is less noisy than
+a count of errors.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from layersweep_engine.architecture import Architecture
+from layersweep_engine.search.board import Board, Place, Search, Stage
 from layersweep_engine.search.sampling import thin
+from layersweep_engine.search.space import Candidate, Choice
+
+_REFERENCE = (64, 64)
+"""Settings are compared on the architecture of the space that is most like this one."""
+_CROSSED_CHOICES = 3
+_FIELD_SIZES = (5, 4, 3)
+"""The most trials that go on to the next fold, the one after it, and the rest."""
+_SMALL_UNITS = 16
+_SIMPLER_SHARE = 0.15
+"""Of the leaders' cost, what may be spent on finishing simpler trials."""
+_SAMPLE_ROWS = 10_000
+_SAMPLE_SHARE = 1 / 16
 
 
 def race(board: Board) -> Search:
-    space, first = board.space, board.all_places[:1]
-    field = thin(space.cross(space.architectures, space.choices), board.spec.trials)
-    yield Stage(field, first)
-    field.sort(key=lambda candidate: board.losses(candidate, first))
-    yield Stage(field[:4], board.all_places)
+    return _Race(board).run()
+
+
+class _Race:
+    def __init__(self, board: Board) -> None:
+        self.board, self.space, self.places = board, board.space, board.all_places
+        rows = board.problem.training_rows
+        sample = max(_SAMPLE_ROWS, round(rows * _SAMPLE_SHARE))
+        self.heat: list[Place] = [(*self.places[0][:2], sample if 2 * sample < rows else 0)]
+        self.entered: dict[Candidate, None] = {}
+
+    def run(self) -> Search:
+        space = self.space
+        reference = min(space.architectures, key=_distance_from_reference)
+        yield self._heat(space.cross([reference], space.choices), share=1 / 3)
+        choices = sorted(space.choices, key=lambda c: self._heat_loss(reference, c))
+
+        yield self._heat(space.cross(space.architectures, choices[:1]), share=0.8)
+        architectures = sorted(space.architectures, key=lambda a: self._heat_loss(a, choices[0]))
+
+        # What suits a wide network may not suit a small one, which the recipe's last variant does.
+        small = [a for a in architectures if len(a) < 3 and sum(a) <= _SMALL_UNITS]
+        for_small = Choice(space.variants[-1], choices[0].given)
+        hidden = [architecture for architecture in architectures if architecture]
+        crossed = space.cross(hidden[:1], choices[1:_CROSSED_CHOICES])
+        yield self._heat(crossed + space.cross(small, [for_small]), share=1)
+
+        field, seen = list(self.entered), self.heat
+        for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
+            field = self._leaders(field, seen)[:size]
+            seen = self.places if size == _FIELD_SIZES[-1] else self.places[:rung]
+            rest = sum(
+                self.board.cost(c, self.places[len(seen) :]) for c in field[: _FIELD_SIZES[-1]]
+            )
+            yield Stage(field, seen, rest)
+        if not any(self._loss(candidate, self.places) < math.inf for candidate in field):
+            # The leaders diverged on later folds, so fall back on whatever is left.
+            field = list(self.entered)
+            yield Stage(field, self.places)
+        yield Stage(self._named() + self._simpler(field), self.places)
+
+    def _heat(self, candidates: list[Candidate], share: float) -> Stage:
+        """`share` is how much of what is left of `--trials` this heat may use."""
+        fresh = [
+            candidate for candidate in dict.fromkeys(candidates) if candidate not in self.entered
+        ]
+        if most := self.board.spec.trials:
+            fresh = thin(fresh, math.ceil((most - len(self.entered)) * share))
+        self.entered |= dict.fromkeys(fresh)
+        whole = self.space.cross(self.space.architectures, self.space.choices[:1])
+        dearest = max(self.board.cost(candidate, self.places) for candidate in whole[-3:])
+        return Stage(fresh, self.heat, later_cost=dearest * _FIELD_SIZES[-1] / 2)
+
+    def _loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
+        return fmean(self.board.losses(candidate, places))
+
+    def _heat_loss(self, architecture: Architecture, choice: Choice) -> float:
+        candidate = self.space.candidate(architecture, choice)
+        return self._loss(candidate, self.heat) if candidate in self.entered else math.inf
+
+    def _leaders(self, field: list[Candidate], places: Sequence[Place]) -> list[Candidate]:
+        """Those still in the race. The best of each variant comes first: unlike trials blend well."""
+        ranked = sorted(field, key=lambda candidate: self._loss(candidate, places))
+        limit = self._hopeless_above(self._loss(ranked[0], places), places)
+        alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
+        first_of_kind = {self.space.choice_of(candidate): candidate for candidate in alive[::-1]}
+        heads = set(first_of_kind.values())
+        return sorted(alive, key=lambda candidate: candidate not in heads)
+
+    def _hopeless_above(self, best_loss: float, places: Sequence[Place]) -> float:
+        """The best loss, plus a generous guess at what chance does to it on so few rows."""
+        problem = self.board.problem
+        rows = len(places) * min(
+            places[0][2] or math.inf, problem.dataset.rows / problem.spec.folds
+        )
+        # A classifier's loss comes from the few rows that it gets wrong.
+        noise = math.sqrt(best_loss / rows) if problem.classifies else best_loss / math.sqrt(rows)
+        return 1.1 * best_loss + 3 * noise
+
+    def _named(self) -> list[Candidate]:
+        """The best trial of each architecture that the user named, and of the linear baseline."""
+        ranked = sorted(self.entered, key=lambda candidate: -self._loss(candidate, self.heat))
+        best_of = {candidate.architecture: candidate for candidate in ranked}
+        return [best_of[name] for name in [*self.space.exact, ()] if name in best_of]
+
+    def _simpler(self, field: list[Candidate]) -> list[Candidate]:
+        """Smaller than the winner, close to it in the heat, and beaten by nothing smaller still."""
+        board, parameters = self.board, self.space.parameters
+        winner = min(field, key=lambda candidate: self._loss(candidate, self.places))
+        allowance = _SIMPLER_SHARE * sum(board.cost(candidate, self.places) for candidate in field)
+        limit = self._hopeless_above(self._loss(winner, self.heat), self.heat)
+        chosen = []
+        for candidate in sorted(self.entered, key=parameters):
+            loss = self._loss(candidate, self.heat)
+            if parameters(candidate) < parameters(winner) and loss < limit:
+                allowance -= board.cost(candidate, self.places)
+                if allowance < 0 and chosen:
+                    break
+                chosen.append(candidate)
+                limit = min(limit, 1.02 * loss)
+        return chosen
+
+
+def _distance_from_reference(architecture: Architecture) -> float:
+    if not architecture:
+        return math.inf
+    width = abs(math.log2(fmean(architecture) / fmean(_REFERENCE)))
+    return width + abs(len(architecture) - len(_REFERENCE)) / 2

@@ -1,0 +1,53 @@
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from tests.engine.sweeping import make_dataset
+
+from layersweep_engine.encoding import MOST_LEVELS, fit_encoding
+from layersweep_engine.network import Network
+
+NAN = np.nan
+
+
+def encode(training, new, scaling="standard", bins=0, categories=()):
+    """What the kernels feed the first layer, read through an identity network."""
+    dataset = make_dataset(training, np.zeros(len(training)), categories=categories)
+    encoding = fit_encoding(dataset, np.arange(dataset.rows), scaling, bins)
+    network = Network([len(encoding)] * 2, encoding=encoding, columns=dataset.features.shape[1])
+    network.weights[0][:] = np.eye(len(encoding))
+    return network.predict(new)
+
+
+def test_standard_scaling_imputes_the_mean():
+    assert_allclose(encode([[1], [3], [NAN]], [[1], [5], [NAN]]), [[-1], [3], [0]])
+
+
+def test_a_column_that_was_constant_or_empty_in_training_is_silenced():
+    assert_array_equal(encode([[7, NAN], [7, NAN]], [[1e30, 5]]), [[0, 0]])
+
+
+def test_robust_scaling_clips_smoothly_and_flags_missing_cells():
+    training = [[0], [1], [2], [3], [1000], [NAN]]
+    encoded = encode(training, [[2], [8], [-3e38], [NAN]], "robust")
+    assert_allclose(encoded, [[0, 0], [3 / 2**0.5, 0], [-3, 0], [0, 1]], atol=1e-5)
+
+
+def test_bins_climb_one_after_another():
+    encoded = encode([[0], [10], [20], [40], [80]], [[5], [30], [99]], bins=4)[:, 1:] + 0.5
+    assert_allclose(encoded, [[0.5, 0, 0, 0], [1, 1, 0.5, 0], [1, 1, 1, 1]], atol=1e-6)
+
+
+def test_categories_are_one_hot_and_unseen_levels_are_all_zero():
+    encoded = encode([[0], [2], [NAN]], [[0], [2], [1], [-1], [NAN]], categories=[0])
+    assert encoded.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0], [0, 0, 1]]
+
+
+def test_only_the_commonest_of_thousands_of_levels_get_inputs():
+    training = np.r_[np.arange(5000), 4999][:, None]
+    encoded = encode(training, [[4999], [3000]], categories=[0])
+    assert encoded.shape[1] == MOST_LEVELS
+    assert encoded.sum(axis=1).tolist() == [1, 0]
+
+
+def test_wide_tables_and_ragged_blocks_are_read_whole():
+    table = np.random.default_rng(0).normal(size=(77, 211))
+    assert_allclose(encode(table, table), (table - table.mean(0)) / table.std(0), atol=1e-5)
