@@ -8,7 +8,13 @@ import numpy as np
 import polars as pl
 
 from layersweep.tables.cells import MISSING_MARKERS, tidy_text
-from layersweep.tables.dates import may_hold_dates, parse_dates
+from layersweep.tables.dates import (
+    ISO,
+    dates_from_numbers,
+    has_date_name,
+    may_hold_dates,
+    parse_dates,
+)
 from layersweep.tables.inspection import Kind
 from layersweep.tables.numbers import (
     Notation,
@@ -115,6 +121,10 @@ class Typist:
                 f"In {quote(name)}, the comma of {quote(parsed.doubtful)} is read as grouping "
                 "thousands; --decimal , reads it as the decimal mark."
             )
+        if forced is None and has_date_name(name):
+            seconds = dates_from_numbers(pl.Series(values))
+            if 0 < seconds.count() == np.count_nonzero(~np.isnan(values)):
+                return Column(name, "date", seconds.to_numpy(), date_format=ISO)
         lenient = forced == "number"
         return Column(name, "number", values, suffix=suffix, lenient=lenient, notes=tuple(notes))
 

@@ -1,5 +1,7 @@
 """Dates and times of day, as seconds since 1970 or since midnight."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -20,7 +22,10 @@ _CLOCK = (
     r"\s*(?:Z|UTC|GMT|(?<sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
 )
 _DATE_LIKE = r"[0-9][-/.:][0-9]|[0-9][-\s.]*[A-Za-z]{3,9}[-\s.,]*[0-9]|^[A-Za-z]{3,9}[-\s.]+[0-9]"
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datetime|datum|dob|when))(?![a-z])|[a-z]Date$")
 _SAMPLE_CELLS = 2000
+_SERIAL_OF_1970 = 25_569
+_SERIALS = (10_000, 73_000)  # A spreadsheet's numbers for the days from 1927 to 2099.
 
 
 def parse_dates(
@@ -36,9 +41,24 @@ def parse_dates(
     sample = distinct.gather_every(len(distinct) // _SAMPLE_CELLS + 1)
     format_, doubtful = _choose_format(sample, order, learned)
     seconds = _parse(distinct, [format_]).to_series()
+    if learned not in (None, TIME_OF_DAY) and seconds.has_nulls():
+        seconds = seconds.fill_null(dates_from_numbers(distinct))
     values = text.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64)
     strays = (values.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.int64)
     return Parsed(values.cast(pl.Float64).to_numpy(), strays, doubtful), format_
+
+
+def has_date_name(name: str) -> bool:
+    return _DATE_NAME.search(name) is not None
+
+
+def dates_from_numbers(numbers: pl.Series) -> pl.Series:
+    """Seconds for 20240131 and for a spreadsheet's day number, such as 45322. Else null."""
+    number = pl.first().cast(pl.Float64, strict=False)
+    digits = pl.when(number.is_between(19000101, 20991231) & (number % 1 == 0)).then(number)
+    compact = digits.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    serial = pl.when(number.is_between(*_SERIALS)).then((number - _SERIAL_OF_1970) * 86_400)
+    return numbers.to_frame().select(serial.fill_null(compact.dt.epoch("s"))).to_series()
 
 
 def may_hold_dates(text: pl.Series) -> bool:

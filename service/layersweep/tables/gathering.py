@@ -9,6 +9,7 @@ import polars as pl
 
 from layersweep.tables import limits
 from layersweep.tables.columns import Forced, Typist
+from layersweep.tables.dates import has_date_name
 from layersweep.tables.features import suits_float32
 from layersweep.tables.numbers import Notation, Values, parse_numbers
 from layersweep.tables.raw import NO_ROWS, RawTable
@@ -65,6 +66,7 @@ def gather(
         index: _Numbers()
         for index, cells in enumerate(first.columns)
         if index not in verbatim
+        and not has_date_name(names[index])
         and forced.get(index) in (None, "number")
         and _starts_as_numbers(cells, typist.notation)
     }

@@ -145,6 +145,16 @@ def test_a_date_that_has_two_readings_needs_the_order():
     assert column(read(text, date_order="month-first"), "day") == [0, 1]
 
 
+@pytest.mark.parametrize("cells", [[20240102, 20240131, 20240301], [45293, 45322, 45352]])
+def test_numbers_are_dates_in_a_column_that_is_named_so(cells):
+    text = csv_of(visit_date=cells, update=cells)
+    table = read(text)
+    assert report(table.inspection, "visit_date").examples[0] == "2024-01-02"
+    assert report(table.inspection, "update").kind == "number"
+    assert tables.read_features(upload(text), table.dataset.schema)[:, 0].tolist() == [0, 29, 59]
+    assert report(inspect(text, number="visit_date"), "visit_date").kind == "number"
+
+
 def test_an_impossible_date_is_named():
     with pytest.raises(InputError, match="row 4 has '2024-02-31'"):
         read(csv_of(day=["2024-01-05", "2024-01-06", "2024-02-31", "2024-01-09"]))
