@@ -1,53 +1,147 @@
-"""The settings that each recipe chooses, where the user has not."""
+"""The settings that each recipe chooses, where the user has not. docs/method.md gives the reasons."""
 
 import math
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from layersweep_engine.architecture import Architecture
 from layersweep_engine.problem import Problem
 from layersweep_engine.spec import Settings
-from layersweep_engine.spec.training import ALL_ROWS
+from layersweep_engine.spec.training import ALL_ROWS, Activation, Scaling
 from layersweep_engine.training import Descent
 
-
-def variants(problem: Problem) -> list[dict[str, object]]:
-    """Departures from the base settings that a search may try, the most often useful first."""
-    if problem.spec.recipe == "classic":
-        return [{}]
-    return [{}, {"bins": 16}, {"dropout": 0.2, "weight_decay": 0.3}]
+Given = dict[str, Any]
+"""One value from each list of settings that the user gave."""
 
 
-def base_settings(
-    problem: Problem, architecture: Architecture, chosen: dict[str, object]
-) -> Settings:
-    if problem.spec.recipe == "classic":
-        return Settings()
-    rows = problem.training_rows
-    return Settings(
-        epochs=max(8, min(100, round(100 * (1000 / rows) ** 0.4))),
-        batch_size=32 if rows < 1000 else 64 if rows < 5000 else 128,
-        schedule="linear",
-        weight_decay=0.02,
-        scaling="robust" if architecture else "standard",
-    )
+class Variant(NamedTuple):
+    """One way in which `auto` trains. No way suits every table, so a search tries several."""
+
+    activation: Activation
+    learning_rate: float
+    length: float
+    """Its epochs, as a multiple of the usual number for so many rows."""
+    dropout: float
+    weight_decay: float
+    sparsity: float
+    """As a multiple of the pull that a column of pure noise has on its weights."""
+    bins: int = 0
+    scaling: Scaling = "robust"
+
+
+VARIANTS = (
+    Variant("relu", 0.02, length=1, dropout=0.1, weight_decay=0.1, sparsity=0.04),
+    Variant("relu", 0.01, length=1, dropout=0.1, weight_decay=0.1, sparsity=0.15, bins=16),
+    Variant("silu", 0.004, length=0.3, dropout=0.1, weight_decay=0.3, sparsity=0.25),
+    Variant("silu", 0.007, length=0.7, dropout=0.1, weight_decay=0.1, sparsity=0.5, bins=32),
+    Variant("relu", 0.007, length=1.5, dropout=0, weight_decay=0.03, sparsity=0, bins=8),
+    Variant(
+        "silu", 0.025, length=1.5, dropout=0, weight_decay=0.1, sparsity=0.08, scaling="standard"
+    ),
+)
+SMALL_UNITS = 16
+"""A network with no more hidden units than this hardly overfits, and is slow to converge."""
+
+_MOST_ROWS_SEEN = 4_000_000
+_MOST_BIN_INPUTS = 1024
+_LBFGS = Settings(solver="lbfgs", batch_size=ALL_ROWS, epochs=300, weight_decay=0.01)
+_PERCEPTRON = Settings(solver="sgd", batch_size=1, momentum=0.0, epochs=100, learning_rate=0.1)
+
+
+def variants(problem: Problem) -> tuple[Variant, ...]:
+    """The first is the one to use alone, and the last the one for small networks."""
+    return VARIANTS if problem.spec.recipe == "auto" else VARIANTS[:1]
 
 
 def default_sizes(problem: Problem) -> tuple[int, ...]:
-    return (4, 16, 64, 128)
+    widest = 128 if problem.training_rows < 2000 else 256
+    return tuple(2**power for power in range(1, widest.bit_length()))
+
+
+def choose_settings(
+    problem: Problem, architecture: Architecture, variant: Variant, given: Given
+) -> Settings:
+    if given.get("activation") == "threshold":
+        base = _PERCEPTRON
+    elif given.get("solver") == "lbfgs":
+        base = _LBFGS if problem.spec.recipe == "classic" else _auto_lbfgs(problem, variant)
+    elif problem.spec.recipe == "classic":
+        base = Settings()
+    elif architecture:
+        base = _auto(problem, architecture, variant, given)
+    else:
+        base = linear_settings(problem)
+    if given.get("solver") == "sgd" and base.solver != "sgd":
+        # Without Adam's scaling, a fixed pull on the weights would swamp a small gradient.
+        rate = 0.5 if given.get("loss") == "classical" else 0.02
+        base = replace(base, learning_rate=rate, sparsity=0.0, weight_decay=0.0)
+    return replace(base, **given)
+
+
+def linear_settings(problem: Problem) -> Settings:
+    """Unclipped and unbinned, so that `linear` is linear in the user's columns."""
+    rows = problem.training_rows
+    return Settings(
+        epochs=max(3, min(100, 30_000 // rows)),
+        batch_size=64,
+        learning_rate=0.05 if problem.classifies else 0.02,
+        schedule="linear",
+        weight_decay=0.02 if problem.classifies and rows < 2000 else 0.0,
+    )
+
+
+def _auto(problem: Problem, architecture: Architecture, variant: Variant, given: Given) -> Settings:
+    rows, spec = problem.training_rows, problem.spec
+    usual_batch = 32 if rows < 500 else 64 if rows < 2000 else 128 if rows < 10_000 else 256
+    batch = min(given.get("batch_size", usual_batch) or rows, rows)
+    small = sum(architecture) <= SMALL_UNITS
+    epochs = min(100, 100 * (1000 / rows) ** 0.2, _MOST_ROWS_SEEN / rows) * variant.length
+    if spec.time:
+        # Leave room for a few hundred fits' worth of rows, at about two million rows a second.
+        epochs = min(epochs, spec.time * 20_000 / rows)
+    epochs = math.ceil(epochs * (3 if small and rows < 10_000 else 1))
+    steps = given.get("epochs", epochs) * math.ceil(rows / batch)
+    numbers = sum(feature.kind == "number" for feature in problem.dataset.schema.features)
+    bins = min(variant.bins, _MOST_BIN_INPUTS // max(1, numbers))
+    # A logistic unit is flat: it needs longer steps, and withers under dropout and decay.
+    flat = given.get("activation") in ("logistic", "bipolar")
+    decay = variant.weight_decay * min(1, 2000 / steps) * (0.1 if flat or small else 1)
+    return Settings(
+        activation=variant.activation,
+        epochs=epochs,
+        batch_size=usual_batch,
+        learning_rate=variant.learning_rate * (2 if flat else 1),
+        schedule="linear",
+        momentum=0.8,
+        weight_decay=_rounded(decay),
+        sparsity=_rounded(variant.sparsity * math.sqrt(min(batch, usual_batch) / rows)),
+        dropout=0.0 if flat or min(architecture) < 32 else variant.dropout,
+        label_smoothing=0.1 if problem.classifies else 0.0,
+        scaling=variant.scaling,
+        bins=bins if bins > 2 else 0,
+    )
+
+
+def _auto_lbfgs(problem: Problem, variant: Variant) -> Settings:
+    """The loss must be smooth and free of noise, so the penalty is all that varies."""
+    penalty = _rounded(0.003 + 10 * variant.sparsity**2)
+    return replace(_LBFGS, activation="tanh", weight_decay=penalty, scaling=variant.scaling)
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.2g}")
 
 
 def settings_on_sample(settings: Settings, share: float) -> Settings:
-    """More passes over fewer rows, so that a trial is judged on more than its first steps."""
-    if settings.batch_size == ALL_ROWS:
-        return settings
-    batch_size = max(
-        min(settings.batch_size, 64), round(settings.batch_size * share**0.5 / 64) * 64
+    """More and smaller steps over fewer rows, so that a trial is judged on more than its start."""
+    return replace(
+        settings,
+        epochs=math.ceil(settings.epochs / share**0.25),
+        batch_size=min(settings.batch_size, 128),
     )
-    return replace(settings, epochs=math.ceil(settings.epochs / share**0.25), batch_size=batch_size)
 
 
 def describe_descent(problem: Problem, settings: Settings, rows: int) -> Descent:
-    auto = problem.spec.recipe == "auto"
     perceptron = settings.activation == "threshold"
     return Descent(
         epochs=settings.epochs,
@@ -57,33 +151,10 @@ def describe_descent(problem: Problem, settings: Settings, rows: int) -> Descent
         learning_rate=settings.learning_rate,
         scheduled=settings.schedule == "linear",
         momentum=settings.momentum,
-        beta2=0.95 if auto else 0.999,
+        beta2=0.95 if problem.spec.recipe == "auto" else 0.999,
         weight_decay=settings.weight_decay,
         penalty=settings.weight_decay if settings.solver == "lbfgs" else 0.0,
+        sparsity=settings.sparsity,
         dropout=settings.dropout,
-        smoothing=settings.label_smoothing,
-    )
-
-
-def choose_settings(
-    problem: Problem,
-    architecture: Architecture,
-    variant: dict[str, object],
-    given: dict[str, object],
-) -> Settings:
-    chosen = (variant if architecture else {}) | given
-    base = base_settings(problem, architecture, chosen)
-    if chosen.get("activation") == "threshold":
-        base = Settings(solver="sgd", batch_size=1, momentum=0.0, epochs=100, learning_rate=0.1)
-    return replace(base, **chosen)  # type: ignore[arg-type]
-
-
-def linear_settings(problem: Problem) -> Settings:
-    rows = problem.training_rows
-    return Settings(
-        epochs=max(2, min(100, 30_000 // rows)),
-        batch_size=64,
-        learning_rate=0.03,
-        schedule="linear",
-        weight_decay=0.01,
+        smoothing=0.0 if perceptron else settings.label_smoothing,
     )

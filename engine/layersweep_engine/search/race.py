@@ -7,10 +7,12 @@ a count of errors.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 from statistics import fmean
 
 from layersweep_engine.architecture import Architecture
+from layersweep_engine.recipes import SMALL_UNITS
 from layersweep_engine.search.board import Board, Place, Search, Stage
 from layersweep_engine.search.sampling import thin
 from layersweep_engine.search.space import Candidate, Choice
@@ -20,7 +22,6 @@ _REFERENCE = (64, 64)
 _CROSSED_CHOICES = 3
 _FIELD_SIZES = (5, 4, 3)
 """The most trials that go on to the next fold, the one after it, and the rest."""
-_SMALL_UNITS = 16
 _SIMPLER_SHARE = 0.15
 """Of the leaders' cost, what may be spent on finishing simpler trials."""
 _SAMPLE_ROWS = 10_000
@@ -37,23 +38,23 @@ class _Race:
         rows = board.problem.training_rows
         sample = max(_SAMPLE_ROWS, round(rows * _SAMPLE_SHARE))
         self.heat: list[Place] = [(*self.places[0][:2], sample if 2 * sample < rows else 0)]
-        self.entered: dict[Candidate, None] = {}
+        self.entered: dict[Candidate, Choice] = {}
 
     def run(self) -> Search:
         space = self.space
         reference = min(space.architectures, key=_distance_from_reference)
-        yield self._heat(space.cross([reference], space.choices), share=1 / 3)
+        yield self._heat(product([reference], space.choices), share=1 / 3)
         choices = sorted(space.choices, key=lambda c: self._heat_loss(reference, c))
 
-        yield self._heat(space.cross(space.architectures, choices[:1]), share=0.8)
-        architectures = sorted(space.architectures, key=lambda a: self._heat_loss(a, choices[0]))
+        yield self._heat(product(space.architectures, choices[:1]), share=0.8)
+        hidden = [architecture for architecture in space.architectures if architecture]
+        hidden.sort(key=lambda architecture: self._heat_loss(architecture, choices[0]))
 
         # What suits a wide network may not suit a small one, which the recipe's last variant does.
-        small = [a for a in architectures if len(a) < 3 and sum(a) <= _SMALL_UNITS]
+        small = [a for a in hidden if len(a) < 3 and sum(a) <= SMALL_UNITS]
         for_small = Choice(space.variants[-1], choices[0].given)
-        hidden = [architecture for architecture in architectures if architecture]
-        crossed = space.cross(hidden[:1], choices[1:_CROSSED_CHOICES])
-        yield self._heat(crossed + space.cross(small, [for_small]), share=1)
+        crossed = product(hidden[:1], choices[1:_CROSSED_CHOICES])
+        yield self._heat([*crossed, *product(small, [for_small])], share=1)
 
         field, seen = list(self.entered), self.heat
         for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
@@ -69,17 +70,17 @@ class _Race:
             yield Stage(field, self.places)
         yield Stage(self._named() + self._simpler(field), self.places)
 
-    def _heat(self, candidates: list[Candidate], share: float) -> Stage:
+    def _heat(self, entries: Iterable[tuple[Architecture, Choice]], share: float) -> Stage:
         """`share` is how much of what is left of `--trials` this heat may use."""
-        fresh = [
-            candidate for candidate in dict.fromkeys(candidates) if candidate not in self.entered
-        ]
+        choices = {self.space.candidate(*entry): entry[1] for entry in entries}
+        fresh = [candidate for candidate in choices if candidate not in self.entered]
         if most := self.board.spec.trials:
             fresh = thin(fresh, math.ceil((most - len(self.entered)) * share))
-        self.entered |= dict.fromkeys(fresh)
-        whole = self.space.cross(self.space.architectures, self.space.choices[:1])
-        dearest = max(self.board.cost(candidate, self.places) for candidate in whole[-3:])
-        return Stage(fresh, self.heat, later_cost=dearest * _FIELD_SIZES[-1] / 2)
+        self.entered |= {candidate: choices[candidate] for candidate in fresh}
+        largest = self.space.candidate(
+            max(self.space.architectures, key=sum), self.space.choices[0]
+        )
+        return Stage(fresh, self.heat, later_cost=2 * self.board.cost(largest, self.places))
 
     def _loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
         return fmean(self.board.losses(candidate, places))
@@ -93,7 +94,7 @@ class _Race:
         ranked = sorted(field, key=lambda candidate: self._loss(candidate, places))
         limit = self._hopeless_above(self._loss(ranked[0], places), places)
         alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
-        first_of_kind = {self.space.choice_of(candidate): candidate for candidate in alive[::-1]}
+        first_of_kind = {self.entered[candidate].variant: candidate for candidate in alive[::-1]}
         heads = set(first_of_kind.values())
         return sorted(alive, key=lambda candidate: candidate not in heads)
 

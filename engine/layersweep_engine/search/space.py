@@ -34,8 +34,8 @@ class Candidate(NamedTuple):
 class Choice(NamedTuple):
     """A variant of the recipe, and one value from each list that the user gave."""
 
-    variant: dict[str, object]
-    given: dict[str, object]
+    variant: recipes.Variant
+    given: recipes.Given
 
 
 class Space:
@@ -139,7 +139,7 @@ class Space:
             )
             for shape, depth in families
         ]
-        hardest: dict[str, object] = {name: max(values) for name, values in self.axes.items()}
+        hardest = {name: max(values) for name, values in self.axes.items()}
         if "threshold" in self.problem.spec.activation:
             hardest["activation"] = "threshold"
             if "lbfgs" in self.problem.spec.solver:

@@ -85,7 +85,14 @@ class TrainingOptions(Options):
         default=(), description="The momentum of sgd, or Adam's first beta; 0.9 unless set."
     )
     weight_decay: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
-        default=(), description="Each step shrinks the weights by this times the learning rate."
+        default=(),
+        description="Each step shrinks the weights by this times the learning rate. "
+        "For lbfgs it is the L2 penalty.",
+    )
+    sparsity: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
+        default=(),
+        description="Each step moves the first layer's weights towards zero by this times the "
+        "learning rate, which silences useless columns.",
     )
     dropout: Annotated[tuple[_Share, ...], Listed] = Field(
         default=(), description="The share of hidden units silenced for each training row."
@@ -128,6 +135,7 @@ class Settings:
     schedule: Schedule = "constant"
     momentum: float = 0.9
     weight_decay: float = 0.0
+    sparsity: float = 0.0
     dropout: float = 0.0
     label_smoothing: float = 0.0
     scaling: Scaling = "standard"
