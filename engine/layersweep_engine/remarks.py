@@ -15,7 +15,7 @@ def remark_on_result(
     lower_is_better = problem.spec.metric in LOWER_IS_BETTER
     if constant <= estimate.high if lower_is_better else constant >= estimate.low:
         return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
-    if not simplest.architecture:
+    if not (best.architecture and simplest.architecture):
         hidden = any(trial.architecture for trial in trials)
         return ["Hidden layers do not clearly help: a linear model does as well."] * hidden
     return _at_the_edge(trials, best, simplest)
