@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from layersweep import web
 from layersweep.backend.local import LocalBackend
 from layersweep.errors import MissingExtraError
 from layersweep.http import models, status, sweeps, uploads
@@ -55,6 +56,7 @@ def create_app(backend: LocalBackend, token: str) -> FastAPI:
         app.add_exception_handler(error, _refuse_with(code))
     for router in uploads.router, sweeps.router, models.router, status.router, status.open_router:
         app.include_router(router)
+    web.install(app, access)
     return app
 
 

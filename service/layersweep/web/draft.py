@@ -1,0 +1,89 @@
+"""A sweep before it is started: how its table is read, what it would try, and what is wrong."""
+
+from collections import defaultdict
+from contextlib import suppress
+
+from layersweep.backend import Backend, Preview
+from layersweep.tables.inspection import ColumnReport, Inspection
+from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
+from layersweep_engine.architecture import parse_architecture
+from layersweep_engine.errors import InputError
+from layersweep_engine.spec import FileOptions, ReadingOptions
+
+_LISTED_COLUMNS = 100
+_BLANKS = {"\t": "tab", " ": "space"}
+
+
+class Draft:
+    sections = SECTIONS
+    column_uses = COLUMN_USES
+
+    def __init__(self, backend: Backend, answers: Answers) -> None:
+        self._backend, self._answers = backend, answers
+        self.upload = backend.get_upload(answers.get("upload"))
+        self.test = backend.get_upload(answers.get("test")) if answers.get("test") else None
+        self.threads = sum(worker.threads for worker in backend.list_workers())
+        self.problem: str | None = None
+        self.preview: Preview | None = None
+        self.inspection: Inspection | None = None
+        try:
+            self._read()
+        except InputError as error:
+            self.problem = str(error)
+            # The columns stay in view, since that is where most mistakes are put right.
+            with suppress(InputError):
+                options = answers.options(FileOptions.model_fields)
+                self.inspection = backend.inspect(self.upload, **options)
+
+    @property
+    def form_in_words(self) -> str:
+        """Like `text, utf-8, separator “;”`."""
+        assert self.inspection is not None
+        form = self.inspection.form
+        separator = _BLANKS.get(form.separator or "", form.separator)
+        marks = {"separator": separator, "decimal mark": form.decimal, "sheet": form.sheet}
+        quoted = [f"{name} “{mark}”" for name, mark in marks.items() if mark]
+        return ", ".join(filter(None, [form.format, form.encoding, *quoted]))
+
+    @property
+    def targets(self) -> list[str]:
+        """The choice outlasts an option under which the file cannot be read."""
+        if self.inspection is None:
+            return list(filter(None, [self._answers.get("target")]))
+        return [column.name for column in self.inspection.columns]
+
+    @property
+    def seconds(self) -> float:
+        """Under a time budget the cost is that budget, however many threads share it."""
+        assert self.preview is not None
+        threads = 1 if self._answers.get("time") else self.threads or 1
+        return max(1.0, self.preview.cost / threads)
+
+    @property
+    def notes(self) -> list[str]:
+        source = self.preview or self.inspection
+        return source.notes if source else []
+
+    @property
+    def architectures_by_depth(self) -> dict[int, list[str]]:
+        by_depth = defaultdict(list)
+        for name in self.preview.architectures if self.preview else ():
+            by_depth[len(parse_architecture(name))].append(name)
+        return dict(sorted(by_depth.items()))
+
+    @property
+    def columns(self) -> list[ColumnReport]:
+        """Of a wide table: the first that match the search, and all that were given a use."""
+        columns = self.inspection.columns if self.inspection else []
+        sought = self._answers.get("find").casefold()
+        matching = [column.name for column in columns if sought in column.name.casefold()]
+        shown = {*matching[:_LISTED_COLUMNS], *self._answers.uses, self._answers.get("target")}
+        return [column for column in columns if column.name in shown]
+
+    def _read(self) -> None:
+        if self._answers.get("target"):
+            self.preview = self._backend.preview(self.upload, **self._answers.options())
+            self.inspection = self.preview.inspection
+        else:
+            options = self._answers.options(ReadingOptions.model_fields)
+            self.inspection = self._backend.inspect(self.upload, **options)

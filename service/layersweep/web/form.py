@@ -1,0 +1,96 @@
+"""The options of a new sweep as form fields, made from the spec, and the answers to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from layersweep_engine.spec import FileOptions, Spec
+from layersweep_engine.spec.sweep import SearchOptions, ValidationOptions
+from layersweep_engine.spec.training import TrainingOptions
+
+COLUMN_USES = {
+    "ignore": "Ignore it",
+    "keep": "Keep as a feature",
+    "number": "Read as numbers",
+    "category": "Read as categories",
+    "target": "Predict it too",
+    "group": "Group rows by it",
+    "order": "Order rows by it",
+    "weight": "Weight rows by it",
+}
+"""The options that name a column. They are chosen in its row of the table."""
+
+_LABELS = {"arch": "Exact architectures", "header": "Header row", "missing": "Missing marker"}
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    label: str
+    help: str
+    default: str
+    choices: tuple[str, ...]
+    """Empty for a field that is typed in."""
+
+
+def _field(name: str) -> Field:
+    info = Spec.model_fields[name]
+    default = ", ".join(info.default) if isinstance(info.default, tuple) else info.default
+    return Field(
+        name,
+        _LABELS.get(name, name.replace("_", " ").capitalize()),
+        (info.description or "").removesuffix(" May repeat."),
+        "" if default is None else str(default),
+        _choices(info.annotation),
+    )
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    if get_origin(annotation) is Literal:
+        return get_args(annotation)
+    if annotation is bool:
+        return "on", "off"
+    kinds = [kind for kind in get_args(annotation) if kind is not type(None)]
+    return _choices(kinds[0]) if len(kinds) == 1 else ()
+
+
+class Section:
+    def __init__(self, title: str, summary: str, names: Iterable[str]) -> None:
+        self.title, self.summary = title, summary
+        self.fields = [_field(name) for name in names]
+
+
+SECTIONS = [
+    Section("Search", "Layers, sizes and budget", SearchOptions.model_fields),
+    Section("Validation", "Folds, metric and test file", [*ValidationOptions.model_fields, "task"]),
+    Section("Training", "A list like relu,tanh is searched", TrainingOptions.model_fields),
+    Section("File format", "For a file that was misread", FileOptions.model_fields),
+]
+
+
+class Answers:
+    """What was typed and chosen, still as text. The spec alone judges it."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        given = [(name, value) for name, value in pairs if value.strip()]
+        self._values = {name: value.strip() for name, value in given}
+        uses = (value.partition(":") for name, value in given if name == "use")
+        self.uses = {column: use for use, _, column in uses if use in COLUMN_USES}
+
+    def get(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def touch(self, section: Section) -> bool:
+        return any(field.name in self._values for field in section.fields)
+
+    def options(self, names: Iterable[str] = Spec.model_fields) -> dict[str, Any]:
+        options: dict[str, Any] = dict(self._values)
+        target = self.get("target")
+        chosen = {"target": [target] if target else []}
+        for column, use in self.uses.items():
+            if column != target:
+                chosen.setdefault(use, []).append(column)
+        for use, columns in chosen.items():
+            # An option that takes one column is given all, so that the spec refuses a second.
+            options[use] = columns[0] if len(columns) == 1 else columns
+        return {name: options[name] for name in names if options.get(name)}

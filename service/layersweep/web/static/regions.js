@@ -1,0 +1,57 @@
+// Keeps a page up to date: the service renders it again, and the regions that changed are swapped.
+
+import { drawCharts, releaseCharts } from "./charts.js";
+import { ask, parse } from "./requests.js";
+
+const SHORTEST_PAUSE = 1000;
+// Resting this many times as long as an update took leaves the cores to the sweep.
+const REST = 40;
+
+const rendered = new Map();
+
+export async function update(url) {
+  const address = location.href;
+  const page = await parse(await ask(url));
+  // A later choice, with an update of its own, has overtaken this one.
+  if (location.href !== address) return;
+  for (const region of page.querySelectorAll("[data-region]")) await swap(region);
+}
+
+async function swap(region) {
+  const html = region.outerHTML;
+  if (rendered.get(region.id) === html) return;
+  rendered.set(region.id, html);
+  const old = document.getElementById(region.id);
+  const focused = old.contains(document.activeElement) && document.activeElement.id;
+  const scrolled = old.querySelector(".scroller")?.scrollLeft;
+  releaseCharts(old);
+  old.replaceWith(region);
+  if (scrolled) region.querySelector(".scroller")?.scrollTo(scrolled, 0);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  await drawCharts(region);
+}
+
+/** Updates from wherever `source` says, until it says nowhere. A hidden tab asks for nothing. */
+async function follow(source) {
+  const connection = document.getElementById("connection");
+  for (let cost = 0; source(); ) {
+    await new Promise((wake) => setTimeout(wake, Math.max(SHORTEST_PAUSE, cost * REST)));
+    if (document.hidden || !source()) continue;
+    const started = performance.now();
+    try {
+      await update(source());
+      connection.textContent = "";
+      cost = performance.now() - started;
+    } catch (error) {
+      connection.textContent = error.message;
+    }
+  }
+}
+
+export function stayLive() {
+  const progress = () => document.querySelector("[data-progress]")?.dataset.progress;
+  const page = () => document.querySelector("[data-live]") && location.href;
+  follow(page);
+  // However slowly a large page is renewed, its answer shows as soon as the sweep ends.
+  if (progress()) follow(progress).then(() => page() && update(page()));
+}

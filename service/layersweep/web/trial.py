@@ -1,0 +1,34 @@
+"""One trial: its network, its settings and its fits."""
+
+from dataclasses import fields
+
+from layersweep.backend import Backend
+from layersweep.web.charts import fits
+from layersweep.web.charts.figure import Chart
+from layersweep.web.leaderboard import picks_of
+from layersweep.web.network import draw_network
+from layersweep_engine.spec import Settings
+
+
+class TrialView:
+    settings = tuple(field.name for field in fields(Settings))
+
+    def __init__(self, backend: Backend, sweep: int | str, trial: int) -> None:
+        self._backend = backend
+        self.sweep = backend.get_sweep(sweep)
+        self.trial = backend.get_trial(self.sweep.id, trial)
+        self.fits = backend.list_fits(self.sweep.id, trial)
+        self.network = draw_network(self.sweep.dataset_schema, self.trial)
+        self._picks = picks_of(self.sweep)
+        self.roles = [role for role, pick in self._picks.items() if pick.id == trial]
+
+    @property
+    def charts(self) -> list[Chart]:
+        best = self._picks.get("best")
+        rival = best and best.id != self.trial.id
+        best_fits = self._backend.list_fits(self.sweep.id, best.id) if best and rival else []
+        charts = [
+            fits.fold_scores(self.sweep, self.fits, best_fits),
+            fits.curves(self.trial, self.fits),
+        ]
+        return [chart for chart in charts if chart]
