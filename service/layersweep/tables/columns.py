@@ -95,9 +95,7 @@ class Typist:
         if cells.dtype.is_temporal():
             parsed, date_format = parse_dates(cells, (), None)
             return Column(name, "date", parsed.values, date_format=date_format)
-        if forced == "number" or (cells.dtype.is_numeric() and forced != "declared"):
-            return self.numbers(name, self.parse(name, cells, rows, forced), forced)
-        if forced != "declared" and self._are_plain_numbers(cells):
+        if forced == "number" or (forced != "declared" and self._are_plain_numbers(cells)):
             return self.numbers(name, self.parse(name, cells, rows, forced), forced)
         text = tidy_text(cells, [*MISSING_MARKERS, *self.notation.missing])
         if forced == "declared" or cells.dtype == pl.Boolean:
@@ -129,9 +127,9 @@ class Typist:
         return Column(name, "number", values, suffix=suffix, lenient=lenient, notes=tuple(notes))
 
     def _are_plain_numbers(self, cells: pl.Series) -> bool:
-        """The commonest kind of text, told without the cost of tidying it."""
+        """The commonest kind of column, told without the cost of tidying it."""
         if cells.dtype != pl.String or self.notation.decimal == ",":
-            return False
+            return cells.dtype.is_numeric()
         return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
 
     def _from_text(

@@ -55,6 +55,8 @@ def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layo
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
         return Layout([""] * body.width, 0, start, notes)
 
+    if not any(rows[header - 1]):
+        raise InputError(f"--header is {header}, but that row is empty. Give the row of names.")
     start, notes = header, []
     if any(map(any, rows[: header - 1])):
         notes.append(f"The header is row {header}; what lies above it is skipped.")

@@ -102,7 +102,7 @@ def _build_dataset(survey: Survey, options: ReadingOptions) -> Dataset:
     if not columns:
         reasons = [f"{quote(survey.columns[i].name)} ({why})" for i, why in survey.left_out.items()]
         remedy = (
-            f"Left out: {', '.join(reasons[:8])}. --keep COLUMN makes one a feature."
+            f"Left out: {', '.join(reasons[:8])}. Add rows or columns, or give --keep COLUMN."
             if reasons
             else "If the table has more columns, give its --separator."
         )

@@ -126,6 +126,12 @@ def test_options_overrule_what_is_found():
     assert russian.dataset.schema.features[0].levels == ("Омск", "Уфа")
 
 
+@pytest.mark.parametrize(("header", "message"), [(1, "that row is empty"), (99, "the file has")])
+def test_a_header_that_is_not_there(header, message):
+    with pytest.raises(InputError, match=message):
+        read("\n" + CLEAN, header=header)
+
+
 def test_quotes_inside_text_are_kept():
     text = 'part,y\n5" pipe,a\n"x, ""y""\nz",b\n6" pipe,a\n5" pipe,b\n'
     assert read(text).dataset.schema.features[0].levels == ('5" pipe', '6" pipe', 'x, "y"\nz')
