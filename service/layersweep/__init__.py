@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from layersweep.api import sweep
     from layersweep.backend.client import Client
+    from layersweep.errors import ServiceError, SweepError
     from layersweep.estimators import MLPClassifier as MLPClassifier
     from layersweep.estimators import MLPRegressor as MLPRegressor
     from layersweep.estimators import SweepClassifier as SweepClassifier
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from layersweep.result import SweepResult
     from layersweep_engine.errors import InputError
     from layersweep_engine.network import Network
+    from layersweep_workers.errors import StoreError
 
 # The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = [
@@ -25,6 +27,9 @@ __all__ = [
     "InputError",
     "Model",
     "Network",
+    "ServiceError",
+    "StoreError",
+    "SweepError",
     "SweepResult",
     "example_path",
     "load",
@@ -37,6 +42,9 @@ _HOMES = {
     "InputError": "layersweep_engine.errors",
     "Model": "layersweep.model",
     "Network": "layersweep_engine.network",
+    "ServiceError": "layersweep.errors",
+    "StoreError": "layersweep_workers.errors",
+    "SweepError": "layersweep.errors",
     "SweepResult": "layersweep.result",
     "example_path": "layersweep.example",
     "load": "layersweep.model",

@@ -9,7 +9,6 @@ from layersweep.backend.base import SILENT
 from layersweep.backend.local import LocalBackend
 from layersweep.cli.progress import ProgressDisplay
 from layersweep.result import SweepResult
-from layersweep_engine.errors import InputError
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.store import open_store
 
@@ -31,8 +30,6 @@ def sweep(
     `options` are the flags of `layersweep run`, as in `layers="1-3", sizes=[8, 16]`.
     The sweep is recorded in the database at the URL `database`: by default, the commands' own.
     """
-    if threads is not None and threads < 1:
-        raise InputError("threads must be 1 or more. Leave it out to use every core.")
     source: tables.Source | tables.Table = table
     if hasattr(target, "shape") and target.shape:
         source = tables.read_arrays(table, target, parse_spec(options))

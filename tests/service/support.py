@@ -20,8 +20,9 @@ from layersweep.http.server import address_of, listen, open_server
 
 EXAMPLE = str(example_path())
 QUICK = {"target": "diagnosis", "arch": "linear,4,8", "search": "grid", "folds": 3, "epochs": 8}
-LONG = {"target": "diagnosis", "sizes": "8-47", "layers": 1, "search": "grid", "epochs": 150}
-"""Many short fits: long enough to be caught part-way."""
+LONG = {"target": "diagnosis", "sizes": "8-47", "layers": 2, "search": "grid", "recipe": "classic"}
+LONG |= {"epochs": 100, "patience": 100}
+"""200 short fits: long enough to be caught part-way."""
 ENDLESS = {"target": "diagnosis", "arch": "64", "epochs": 1_000_000}
 
 

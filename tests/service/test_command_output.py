@@ -38,6 +38,7 @@ def test_run_tells_how_it_read_then_the_leaderboard_and_the_answer():
     stopped = sum(trial["state"] == "stopped" for trial in trials)
     assert f"Stopped early, so not ranked: {stopped} trials" in result.stdout
     assert [len(line.split()) for line in lines if re.match(r"\d layers? ", line)] == [5, 5, 5]
+    assert max(map(len, lines)) <= 100
     estimate = sweep["estimate"]
     assert f"95% interval {estimate['low']:.4f} to {estimate['high']:.4f}" in result.stdout
     assert f"constant {sweep['findings']['baselines']['constant']:.4f}" in result.stdout

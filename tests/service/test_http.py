@@ -4,6 +4,7 @@ import gzip
 import http.client
 import io
 import json
+import socket
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from tests.service.support import ENDLESS, EXAMPLE, QUICK, invoke
 
+from layersweep.http.server import listen
 from layersweep.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from layersweep.tables.limits import MAX_COLUMNS
 
@@ -83,6 +85,15 @@ def test_every_data_route_needs_the_token(service):
 
     assert len(operations) > 20
     assert answered == {"/health", "/ready"}
+
+
+def test_answers_are_not_held_back_by_nagles_algorithm():
+    with (
+        listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_body_is_refused_before_it_is_read(service):

@@ -9,7 +9,6 @@ import pytest
 from tests.service.support import EXAMPLE, QUICK, invoke_json, scores
 
 import layersweep
-from layersweep.errors import SweepError
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -71,7 +70,7 @@ def test_a_bad_option_names_the_near_one():
 
 def test_a_failed_sweep_raises_with_its_reason():
     options = {"arch": "8", "solver": "sgd", "learning_rate": 1e30, "recipe": "classic"}
-    with pytest.raises(SweepError, match="lower --learning-rate"):
+    with pytest.raises(layersweep.SweepError, match="lower --learning-rate"):
         layersweep.sweep(EXAMPLE, "mean_area", epochs=5, **options)
 
 

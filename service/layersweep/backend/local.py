@@ -7,7 +7,7 @@ so that listing and showing sweeps stays quick.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
 
 from layersweep.backend.base import (
     COMPILING,
@@ -65,7 +65,7 @@ class LocalBackend(Backend):
         from layersweep.backend.sources import open_as_file
 
         with open_as_file(table) as (name, file):
-            return uploads.put_upload(self.store, name, file)
+            return uploads.put_upload(self.store, name, cast(BinaryIO, file))
 
     def get_upload(self, upload_id: str) -> Upload:
         return uploads.get_upload(self.store, upload_id)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING
 
 from layersweep.files import open_input
 from layersweep.limits import MAX_UPLOAD_BYTES
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def open_as_file(table: "Source") -> Iterator[tuple[str, BinaryIO]]:
+def open_as_file(table: "Source") -> Iterator[tuple[str, IO[bytes]]]:
     """Its name, which is empty for a table in memory, and its content from the start."""
     with ExitStack() as stack:
         name, file = _open(table, stack)
@@ -30,7 +30,7 @@ def open_as_file(table: "Source") -> Iterator[tuple[str, BinaryIO]]:
         yield name, file
 
 
-def _open(table: "Source", stack: ExitStack) -> tuple[str, BinaryIO]:
+def _open(table: "Source", stack: ExitStack) -> tuple[str, IO[bytes]]:
     if isinstance(table, str | Path):  # Sending a file needs no table reader.
         file = stack.enter_context(open_input(table))
         return Path(table).name, file if file.seekable() else io.BytesIO(file.read())

@@ -23,6 +23,7 @@ from layersweep_engine.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
 
 _LEADERS = 10
+_SETTING_COLUMNS = 3
 _NAMED = 6
 _GRID_SIDE = 10
 _READ_PER_STATE = 2_000
@@ -71,10 +72,15 @@ def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
     for pick in sweep.best, sweep.simplest:
         if pick and pick not in shown:
             shown.append(pick)
-    lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0))
-    if done.total > len(shown):
-        lines.append(f"and {done.total - len(shown):,} more: layersweep trials {sweep.id}")
-    return lines
+    differing = settings = differing_settings(shown)
+    if len(differing) > _SETTING_COLUMNS:  # The user's own axes come before the recipe's.
+        settings = [name for name in differing if len(getattr(sweep.spec, name)) > 1]
+    lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0), settings)
+    rest = [count(done.total - len(shown), "more trial")] if done.total > len(shown) else []
+    if len(settings) < len(differing):
+        rest.append(f"all {len(differing)} settings that differ")
+    hint = click.style(f"For {' and '.join(rest)}: layersweep trials {sweep.id}", dim=True)
+    return [*lines, hint] if rest else lines
 
 
 def _unranked(state: TrialState, page: TrialPage) -> list[str]:
@@ -92,7 +98,8 @@ def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialRepo
         return []
     depths, widths = (_spread(sorted(set(axis))) for axis in zip(*leaders, strict=True))
     shown = [trial for (d, w), trial in leaders.items() if d in depths and w in widths]
-    scores = comparable_scores(backend, sweep, shown)
+    if not (scores := comparable_scores(backend, sweep, shown)):
+        return []
 
     def cell(trial: TrialReport | None) -> str:
         if trial is None or trial.id not in scores:
@@ -117,19 +124,19 @@ def _answer(sweep: SweepReport, settings: list[str]) -> list[str]:
     if sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest:
         same = sweep.best.id == sweep.simplest.id
         facts = [
-            ("Best", _pick(sweep.best, settings)),
-            ("Simplest", "the same" if same else _pick(sweep.simplest, settings) + _AS_GOOD),
+            ("Best", _pick(sweep.best)),
+            ("", describe_settings(sweep.best, settings)),
+            ("Simplest", "the same" if same else _pick(sweep.simplest) + _AS_GOOD),
             *_findings(sweep.metric, sweep.findings),
         ]
     else:
         reason = f": {sweep.reason}" if sweep.reason else ""
         facts = [("State", f"{sweep.state} at {sweep.progress:.0%}{reason}")]
-    return [line for label, text in facts for line in _labelled(label, text)]
+    return [line for label, text in facts if text for line in _labelled(label, text)]
 
 
-def _pick(trial: TrialReport, settings: list[str]) -> str:
-    text = f"{trial.architecture} (trial {trial.id}), {count(trial.parameters, 'parameter')}"
-    return f"{text}, {describe_settings(trial, settings)}" if settings else text
+def _pick(trial: TrialReport) -> str:
+    return f"{trial.architecture} (trial {trial.id}), {count(trial.parameters, 'parameter')}"
 
 
 def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
@@ -147,13 +154,9 @@ def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
         tested = findings.test.items()
         scores = [f"{METRIC_NAMES[each]} {format_score(value, each)}" for each, value in tested]
         facts.append(("Test file", ", ".join(scores)))
-    blend = len(findings.members) > 1
-    members = [
-        f"{count(member.networks, 'network')} of {member.architecture}"
-        + (f" ({member.share:.0%})" if blend else "")
-        for member in findings.members
-    ]
-    facts.append(("Model", f"the best model averages {', '.join(members)}"))
+    networks = count(sum(member.networks for member in findings.members), "network")
+    members = [f"{m.architecture} (trial {m.trial}, {m.share:.0%})" for m in findings.members]
+    facts.append(("Model", f"the average of {networks}: {', '.join(members)}"))
     leading = sorted(findings.importance, key=lambda each: -each.value)[:_NAMED]
     if columns := [each.column for each in leading if each.value > 0]:
         facts.append(("Relies on", ", ".join(columns)))

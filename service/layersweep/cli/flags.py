@@ -43,7 +43,7 @@ sweep_argument = click.argument("sweep", metavar="ID")
 data_argument = click.argument("data", type=Path)
 threads_flag = click.option(
     "--threads",
-    type=click.IntRange(1, 4096),
+    type=click.IntRange(1),
     metavar="N",
     help="The cores to use: all that this process is given, unless set. No score depends on it.",
 )
@@ -59,7 +59,8 @@ class Command(click.Command):
 
     def __init__(self, *arguments: Any, examples: Iterable[str], **settings: Any) -> None:
         lines = "\n".join(f"  layersweep {example}" for example in examples)
-        super().__init__(*arguments, **settings | {"epilog": f"\b\nExamples:\n{lines}"})
+        super().__init__(*arguments, **settings)
+        self.epilog = f"\b\nExamples:\n{lines}"
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _SECTIONS}

@@ -9,7 +9,6 @@ from layersweep.tables.inspection import Inspection
 from layersweep.wording import (
     METRIC_NAMES,
     count,
-    differing_settings,
     format_duration,
     format_score,
     format_setting,
@@ -19,9 +18,9 @@ from layersweep_workers.reports import SweepSummary, TrialReport, WorkerReport
 _LONGEST_CELL = 40
 
 
-def format_trials(sweep: SweepSummary, trials: Sequence[TrialReport]) -> list[str]:
-    """Only the settings that differ get a column."""
-    settings = differing_settings(trials)
+def format_trials(
+    sweep: SweepSummary, trials: Sequence[TrialReport], settings: Sequence[str]
+) -> list[str]:
     headings = [">rank", ">trial", "architecture", ">parameters", f">{METRIC_NAMES[sweep.metric]}"]
     headings += [">± s.e.", ">fits", *(name.replace("_", " ") for name in settings), ""]
     marks = [_mark(sweep, trial) for trial in trials]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _LINE_SECONDS = 10.0
+_FITS_DONE = 0.99
 
 
 class ProgressDisplay(Watcher):
@@ -49,6 +50,8 @@ class ProgressDisplay(Watcher):
         now = monotonic()
         self._start = started, share = self._start or (now, sweep.progress)
         status = f"{sweep.progress:.0%}, {count(sweep.fits, 'fit')} done"
+        if sweep.progress >= _FITS_DONE:
+            return f"{status}, finishing"
         if sweep.progress <= share:
             return status
         left = (now - started) * (1 - sweep.progress) / (sweep.progress - share)

@@ -34,10 +34,10 @@ def fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def say_json(value: Any) -> None:
+def say_json(value: Any, indent: int | None = 2) -> None:
     from pydantic_core import to_json
 
-    click.echo(to_json(value, indent=2, ensure_ascii=True).decode())
+    click.echo(to_json(value, indent=indent, ensure_ascii=True).decode())
 
 
 def format_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from layersweep import tables
-from layersweep.http.routing import Given, Local, SweepId, download, guarded_router
+from layersweep.http.routing import Given, Local, SweepId, answers_with, download, guarded_router
 from layersweep.http.uploads import as_table
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.model import Model
@@ -45,10 +45,7 @@ def predict_rows(backend: Local, sweep: SweepId, body: Rows, pick: Pick = "best"
 
 
 @router.post(
-    "/sweeps/{sweep}/predictions.csv",
-    max_body_size=MAX_UPLOAD_BYTES,
-    response_class=StreamingResponse,
-    responses={200: {"content": {"text/csv": {}}}},
+    "/sweeps/{sweep}/predictions.csv", max_body_size=MAX_UPLOAD_BYTES, **answers_with("text/csv")
 )
 def predict_file(
     backend: Local, sweep: SweepId, file: UploadFile, query: Annotated[FileQuery, Query()]
@@ -65,11 +62,7 @@ def predict_file(
     return StreamingResponse(_drain(output), headers=headers, media_type="text/csv")
 
 
-@router.get(
-    "/sweeps/{sweep}/model",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
+@router.get("/sweeps/{sweep}/model", **answers_with("application/octet-stream"))
 def download_model(
     backend: Local,
     sweep: SweepId,
@@ -85,7 +78,7 @@ def download_model(
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-@router.get("/sweeps/{sweep}/report", response_class=HTMLResponse)
+@router.get("/sweeps/{sweep}/report", **answers_with("text/html"))
 def download_report(backend: Local, sweep: SweepId) -> HTMLResponse:
     """The findings as one HTML file that opens offline."""
     from layersweep.web.report import render_report

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Request, Security
+from fastapi import APIRouter, Depends, Path, Request, Response, Security
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
@@ -32,6 +32,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": "The body is over the limit."},
     422: {"model": Refusal, "description": "An option or the table is at fault."},
     503: {"model": Refusal, "description": "The database is away. Try again."},
+    507: {"model": Refusal, "description": "The database cannot be written."},
 }
 
 
@@ -44,6 +45,11 @@ def guarded_router(tag: str, prefix: str = "/api") -> APIRouter:
         responses=_REFUSALS,
         max_body_size=MAX_JSON_BYTES,
     )
+
+
+def answers_with(media_type: str) -> dict[str, Any]:
+    """The settings of a route that makes its own response. Its refusals are still JSON."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def download(name: str) -> dict[str, str]:

@@ -22,11 +22,14 @@ def listen(host: str, port: int) -> socket.socket:
     """Bound before anything else starts, so that a taken port is one quick message."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, UnicodeError, TypeError) as error:
         raise InputError(
             f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port."
         ) from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:

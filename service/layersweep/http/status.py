@@ -1,11 +1,10 @@
 """Routes for whoever operates the service: health, readiness, workers and metrics."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from layersweep.http.routing import Local, guarded_router
+from layersweep.http.routing import Local, answers_with, guarded_router
 from layersweep_workers.errors import StoreError
 from layersweep_workers.reports import WorkerReport
 
@@ -47,7 +46,7 @@ def list_workers(backend: Local) -> list[WorkerReport]:
     return backend.list_workers()
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", **answers_with("text/plain"))
 def metrics(request: Request) -> Response:
     """Counts of sweeps, packs, workers and requests, for Prometheus."""
     return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)

@@ -12,7 +12,15 @@ from pydantic import Field
 
 from layersweep import tables
 from layersweep.exports import trial_table
-from layersweep.http.routing import Given, Local, SweepId, TrialId, download, guarded_router
+from layersweep.http.routing import (
+    Given,
+    Local,
+    SweepId,
+    TrialId,
+    answers_with,
+    download,
+    guarded_router,
+)
 from layersweep.http.uploads import PreviewRequest, UploadId
 from layersweep_workers.errors import NotFoundError, StoreError
 from layersweep_workers.reports import (
@@ -127,11 +135,7 @@ def list_trials(
     return backend.list_trials(sweep, query)
 
 
-@router.get(
-    "/sweeps/{sweep}/trials.csv",
-    response_class=Response,
-    responses={200: {"content": {"text/csv": {}}}},
-)
+@router.get("/sweeps/{sweep}/trials.csv", **answers_with("text/csv"))
 def download_trials(
     backend: Local, sweep: SweepId, query: Annotated[TrialFilter, Query()]
 ) -> Response:

@@ -12,6 +12,7 @@ from layersweep.cli.answer import next_steps, render_sweep
 from layersweep.cli.listings import format_sweeps, format_trials
 from layersweep.cli.outputs import confirm_written, open_output, output_flag
 from layersweep.cli.terminal import note, say, say_json
+from layersweep.wording import differing_settings
 from layersweep_engine.records import TrialState
 from layersweep_workers.reports import MAX_ID, SweepReport, SweepState, TrialOrder, TrialQuery
 
@@ -84,7 +85,7 @@ def trials_command(sweep: str, as_csv: bool, as_json: bool, **query: Any) -> Non
 
         tables.write_csv(exports.trial_table(trials), sys.stdout.buffer)
     else:
-        say("\n".join(format_trials(summary, trials)))
+        say("\n".join(format_trials(summary, trials, differing_settings(trials))))
 
 
 @flags.command("report", "report last -o report.html")

@@ -55,7 +55,8 @@ def serve_command(host: str, port: int, threads: int | None, log_level: str, as_
         shown = not chosen or sys.stdout.isatty()
         link = f"{url}/?{urlencode({'token': token})}" if shown else f"{url}/"
         if as_json:
-            say_json({"url": url, "link": link, "token": token if shown else None})
+            # One line, as whoever reads it cannot wait for the end of the output.
+            say_json({"url": url, "link": link, "token": token if shown else None}, indent=None)
         else:
             say(f"Open {link}")
         # Uvicorn raises the signal again once it has stopped. Unwinding hands back our packs.
