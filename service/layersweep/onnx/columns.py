@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from layersweep.onnx.graph import Graph, Value
-from layersweep.tables.cells import MISSING_MARKERS, drop_zero_fraction, loose_spelling
+from layersweep.tables import MISSING_MARKERS
 from layersweep.tables.dates import TIME_OF_DAY
 from layersweep.tables.encoding import UNSEEN, Levels
 from layersweep.tables.features import is_unchanged
@@ -54,9 +54,8 @@ def _codes_by_spelling(schema: Schema, feature: Feature) -> dict[str, float]:
     """ONNX matches text exactly, so the usual other spellings are listed beside each level."""
     spellings = {*feature.levels, *MISSING_MARKERS, *schema.missing}
     for level in feature.levels:
-        plain = drop_zero_fraction(level)
-        spellings |= {level.lower(), level.upper(), level.title(), f" {level}", f"{plain}.0"}
-        spellings |= {plain, loose_spelling(level)}
+        spellings |= {level.lower(), level.upper(), level.title(), f" {level}"}
+        spellings |= {f"{level}.0", level.removesuffix(".0"), level.lstrip("0")}
     texts = sorted(spellings)
     found = Levels(feature.levels).codes(pl.Series(texts), schema.missing)
     codes = {text: code for text, code in zip(texts, found.tolist(), strict=True) if code != UNSEEN}
@@ -69,5 +68,13 @@ def _transform(graph: Graph, feature: Feature, cells: Value) -> Value:
         cells = graph("Sub", cells, graph.constant(feature.origin, np.float64))
         cells = graph("Div", cells, graph.constant(feature.unit, np.float64))
     if feature.cyclic:
-        cells = graph("Cos", graph("Mul", cells, graph.constant(2 * np.pi, np.float64)))
+        cells = _rounded_cosine(graph, cells)
     return graph.cast(cells, np.float32)
+
+
+def _rounded_cosine(graph: Graph, turns: Value) -> Value:
+    """To six decimals. It goes by way of Sin, which more runtimes have for doubles than Cos."""
+    quarter, circle, steps = (graph.constant(each, np.float64) for each in (0.25, 2 * np.pi, 1e6))
+    phase = graph("Sub", turns, graph("Round", turns))
+    cosine = graph("Sin", graph("Mul", graph("Add", phase, quarter), circle))
+    return graph("Div", graph("Round", graph("Mul", cosine, steps)), steps)

@@ -41,6 +41,7 @@ UNITS: dict[Unit, Callable[[Graph, Value], Value]] = {
     Unit.SILU: lambda graph, z: graph("Mul", z, graph("Sigmoid", z)),
     Unit.THRESHOLD: lambda graph, z: graph.cast(graph("GreaterOrEqual", z, 0), np.float32),
     Unit.SOFTMAX: lambda graph, z: graph("Softmax", z, axis=1),
+    Unit.EXP: lambda graph, z: graph("Exp", z),
 }
 
 

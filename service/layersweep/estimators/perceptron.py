@@ -1,0 +1,224 @@
+"""What MLPClassifier and MLPRegressor share: the parameters, and how they fit and predict."""
+
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import train_test_split
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_is_fitted,
+    check_random_state,
+    validate_data,
+)
+
+from layersweep.estimators import solvers
+from layersweep.estimators.rows import Matrix, Rows, predict
+from layersweep.estimators.weights import Weights, draw_weights, sizes_of
+from layersweep_engine import kernels
+from layersweep_engine.arrays import Floats
+from layersweep_engine.errors import InputError
+from layersweep_engine.network import Network
+
+_AS_KERNELS_READ = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
+
+
+@dataclass(eq=False, repr=False)
+class Perceptron(BaseEstimator, ABC):  # type: ignore[misc]
+    hidden_layer_sizes: ArrayLike = (100,)
+    activation: str = "relu"
+    _: KW_ONLY
+    solver: str = "adam"
+    alpha: float = 1e-4
+    batch_size: int | str = "auto"
+    learning_rate: str = "constant"
+    learning_rate_init: float = 1e-3
+    power_t: float = 0.5
+    max_iter: int = 200
+    shuffle: bool = True
+    random_state: int | np.random.RandomState | None = None
+    tol: float = 1e-4
+    verbose: bool | int = False
+    warm_start: bool = False
+    momentum: float = 0.9
+    nesterovs_momentum: bool = True
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    n_iter_no_change: float = 10
+    max_fun: int = 15_000
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from new weights or, with `warm_start`, from the present ones."""
+        self._validate_params()
+        resumes = self.warm_start and self.__sklearn_is_fitted__()
+        rows, random = self._prepare(X, y, sample_weight, resumes, partial=False)
+        self._optimiser: solvers.Optimiser | None = None
+        if self.solver == "lbfgs":
+            solvers.minimise(self, self._weights, rows)
+        else:
+            self._optimiser = solvers.Optimiser(self._weights, solvers.describe_descent(self))
+            self._optimiser.fit(self, rows, random)
+        return self
+
+    @abstractmethod
+    def _read_targets(
+        self, y: Any, weights: Floats, resumes: bool, partial: bool
+    ) -> tuple[Floats, Floats]:
+        """The targets and weights to train on. Sets `n_outputs_` and `out_activation_`."""
+
+    @abstractmethod
+    def _score_outputs(self, outputs: Floats, rows: Rows) -> float:
+        """What `score` would give. Its checks would take longer than a small epoch."""
+
+    def _reported_loss(self, loss: float, rows: Rows) -> float:
+        """The engine's mean loss, on the scale that scikit-learn reports."""
+        return loss
+
+    def _is_stochastic(self) -> bool:
+        if self.solver == "lbfgs":
+            raise AttributeError("partial_fit needs solver='adam' or 'sgd'.")
+        return True
+
+    def _fit_partly(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Self:
+        if self.early_stopping:
+            raise InputError("partial_fit does not support early_stopping=True. Turn it off.")
+        self._validate_params()
+        resumes = self.__sklearn_is_fitted__()
+        rows, random = self._prepare(X, y, sample_weight, resumes, partial=True)
+        wanted = self._weights, solvers.describe_descent(self)
+        if self._optimiser is None or (self._optimiser.weights, self._optimiser.descent) != wanted:
+            self._optimiser = solvers.Optimiser(*wanted)
+        self._optimiser.partial_fit(self, rows, random)
+        return self
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, resumes: bool, partial: bool
+    ) -> tuple[Rows, np.random.RandomState]:
+        """Check the data, and leave the network ready to train on them."""
+        hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
+        if not all(isinstance(units, int) and units > 0 for units in hidden):
+            raise InputError(f"hidden_layer_sizes must be whole numbers > 0, not {hidden}.")
+        X, y = validate_data(self, X, y, reset=not resumes, multi_output=True, **_AS_KERNELS_READ)
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float32, ensure_non_negative=True)
+        rows = Rows(X, *self._read_targets(y, weights, resumes, partial))
+        if not 0 < rows.weight < np.inf:
+            raise InputError("class_weight leaves the rows no weight. Give weights above zero.")
+        sizes = (X.shape[1], *hidden, self.n_outputs_)
+        random = check_random_state(self.random_state)
+        if not resumes:
+            self.coefs_, self.intercepts_ = draw_weights(sizes, self.activation, random)
+        elif (present := sizes_of(self.coefs_, self.intercepts_)) != sizes:
+            raise InputError(
+                f"The network has layers of {present}, but these data and hidden_layer_sizes "
+                f"need {sizes}. Fit it afresh, without warm_start."
+            )
+        if not (resumes and hasattr(self, "_weights")):
+            self._weights = Weights(Network(sizes, self.activation, self.out_activation_))
+            self._forget_training()
+        self.n_layers_, self.n_iter_ = len(sizes), 0
+        self._adopt_weights()
+        kernels.warm_up(_announce_compiling)
+        return rows, random
+
+    def _forget_training(self) -> None:
+        self.t_ = self._stale_epochs = 0
+        self.loss_: float = np.inf
+        self.loss_curve_: list[float] = []
+        self.best_loss_: float | None = None
+        self.validation_scores_: list[float] | None = None
+        self.best_validation_score_: float | None = None
+        self._optimiser = None
+
+    def _hold_out(self, rows: Rows, random: np.random.RandomState) -> tuple[Rows, Rows]:
+        """The rows to train on, and those that early stopping watches."""
+        has_two_classes = rows.targets.ndim == 1 and self.n_outputs_ == 1
+        training, watched = train_test_split(
+            np.arange(len(rows)),
+            test_size=self.validation_fraction,
+            random_state=random,
+            stratify=rows.targets if has_two_classes else None,
+        )
+        if len(watched) < 2:
+            raise InputError("The validation set is too small. Raise validation_fraction.")
+        parts = rows[training], rows[watched]
+        if not all(part.weight for part in parts):
+            raise InputError(
+                "Early stopping left only rows of zero weight to train or to validate on. "
+                "Drop the rows that weigh nothing."
+            )
+        return parts
+
+    def _adopt_weights(self) -> None:
+        """Make `coefs_` and `intercepts_` views of the estimator's own network."""
+        shape = sizes_of(self.coefs_, self.intercepts_), self.activation, self.out_activation_
+        if self._weights.shape != shape:
+            self._weights = Weights(Network(*shape))
+        self._weights.assign(self.coefs_, self.intercepts_)
+        self.coefs_, self.intercepts_ = list(self._weights.coefs), list(self._weights.intercepts)
+
+    def _network(self) -> Network:
+        """The network that the attributes describe now, whatever has been assigned to them."""
+        own: Weights | None = getattr(self, "_weights", None)
+        units = self.activation, self.out_activation_
+        if own and own.shape[1:] == units and own.are(self.coefs_, self.intercepts_):
+            return own.network
+        # Built for each call, as the arrays are the user's, who may yet edit them.
+        assigned = Weights(Network(sizes_of(self.coefs_, self.intercepts_), *units))
+        assigned.assign(self.coefs_, self.intercepts_)
+        return assigned.network
+
+    def _outputs(self, X: Any, raw: bool = False) -> Floats:
+        self._check_fitted()
+        network = self._network()
+        features = self._read_quickly(X, network.columns)
+        if features is None:
+            features = validate_data(self, X, reset=False, **_AS_KERNELS_READ)
+        kernels.warm_up(_announce_compiling)
+        return predict(network, features, raw)
+
+    def _read_quickly(self, X: Any, columns: int) -> Matrix | None:
+        """Plainly valid rows. None for the rest: scikit-learn's checks outlast a prediction."""
+        if (names := getattr(self, "feature_names_in_", None)) is not None:
+            if not (hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names.tolist()):
+                return None
+            X = X.to_numpy()
+        if type(X) is not np.ndarray or X.shape[1:] != (columns,) or X.dtype.kind not in "fiub":
+            return None
+        with np.errstate(over="ignore"):
+            features = np.ascontiguousarray(X, np.float32)
+        return features if len(features) and np.isfinite(features).all() else None
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():  # Asking scikit-learn first would be far slower.
+            check_is_fitted(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefs_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_weights" in state:
+            self._adopt_weights()
+
+
+def in_precision_of(X: Any, outputs: Floats) -> NDArray[np.floating]:
+    """As in scikit-learn, float32 rows give float32 answers, and all others float64."""
+    return outputs if getattr(X, "dtype", None) == np.float32 else outputs.astype(np.float64)
+
+
+def _announce_compiling() -> None:
+    from layersweep.backend.base import COMPILING
+
+    print(f"layersweep: {COMPILING}", file=sys.stderr)
