@@ -1,6 +1,6 @@
 """Checking the part of a spec that a call needs, with the spec's own messages."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from layersweep_engine.errors import InputError
@@ -14,6 +14,10 @@ def parse_reading(options: Mapping[str, Any]) -> ReadingOptions:
 
 def parse_file_options(options: Mapping[str, Any]) -> FileOptions:
     return _parse_only(options, FileOptions)
+
+
+def parse_architectures(names: Sequence[str]) -> tuple[str, ...]:
+    return parse_spec({"arch": names}).arch
 
 
 def _parse_only(options: Mapping[str, Any], group: type[FileOptions]) -> Spec:

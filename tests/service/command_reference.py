@@ -42,7 +42,9 @@ With `--json`, `run`, `submit`, `wait`, `resume`, `cancel` and `show` print a sw
 
 
 def render():
-    root = click.Context(program, info_name="layersweep", terminal_width=100)
+    root = click.Context(
+        program, info_name="layersweep", terminal_width=100, **program.context_settings
+    )
     summaries = {name: text for section in SECTIONS.values() for name, text in section.items()}
     index = [f"| [`{name}`](#{name}) | {text} |" for name, text in summaries.items()]
     parts = [INTRODUCTION, "\n".join(["| Command | What it does |", "| --- | --- |", *index, ""])]

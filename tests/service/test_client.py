@@ -3,6 +3,7 @@ import socketserver
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler
 
 import pandas as pd
 import pytest
@@ -26,6 +27,14 @@ def test_a_frame_is_swept_by_the_service_and_keeps_its_labels(service):
     assert len(service.client.list_fits(result.id, result.best.id)) == 3
     assert service.client.get_trial(result.id, result.best.id) == result.best
     assert service.client.preview(frame, **QUICK).inspection.rows == 569
+
+
+def test_a_result_outlives_the_block_of_its_client(service):
+    with Client(service.url, service.token) as client:
+        result = client.result(1)
+
+    assert len(result.predict(EXAMPLE)) == 569
+    client.close()
 
 
 def test_a_model_is_fetched_again_after_its_sweep_is_extended(service):
@@ -81,6 +90,31 @@ def test_an_absent_service_is_named_without_a_password():
     assert "hunter2" not in str(error.value)
 
 
+def test_another_web_server_is_not_mistaken_for_the_service(tmp_path):
+    (tmp_path / "index.html").write_text("<h1>Welcome</h1>")
+
+    class Website(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return str(tmp_path / "index.html")
+
+    with (
+        serving(Website) as url,
+        Client(url, "token") as client,
+        pytest.raises(ServiceError, match="not a layersweep service"),
+    ):
+        client.list_workers()
+
+
+@contextmanager
+def serving(handler):
+    with socketserver.TCPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
 @contextmanager
 def losing_every_first_answer(service):
     """A proxy that delivers each request, and hangs up on every other answer."""
@@ -97,12 +131,8 @@ def losing_every_first_answer(service):
             if len(requests) % 2 == 0:
                 self.wfile.write(answer)
 
-    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=(0.02,)).start()
-        try:
-            yield f"http://127.0.0.1:{proxy.server_address[1]}", requests
-        finally:
-            proxy.shutdown()
+    with serving(Handler) as url:
+        yield url, requests
 
 
 def test_a_submit_whose_answer_is_lost_makes_one_sweep(service):

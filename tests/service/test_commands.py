@@ -73,7 +73,7 @@ def test_resume_extends_a_finished_sweep_without_repeating_a_fit(anywhere):
 def test_a_submitted_sweep_waits_for_a_worker_and_can_be_run_here(swept):
     submitted = invoke("submit", EXAMPLE, *as_flags(QUICK))
     assert "layersweep wait 2" in submitted.stdout
-    assert "No worker is running" in submitted.stderr
+    assert "To train it here: layersweep resume 2" in submitted.stderr
     assert invoke_json("wait", 2, "--timeout", 0, status=1)["state"] == "queued"
 
     assert invoke_json("resume", 2)["state"] == "done"

@@ -104,6 +104,7 @@ def test_the_stated_limits_are_the_real_ones():
         "Epochs": f"{engine_limits.MAX_EPOCHS:,}",
         "An uploaded file": f"{service_limits.MAX_UPLOAD_BYTES // 2**30} GiB",
         "A JSON body": f"{service_limits.MAX_JSON_BYTES // 2**20} MiB",
+        "A submit's key": f"{service_limits.MAX_KEY_CHARACTERS} characters",
     }
 
 

@@ -165,7 +165,7 @@ def test_refusals_have_their_status_and_one_message(service):
         assert words in response.json()["detail"]
 
 
-def test_deleting_a_sweep_frees_its_upload_and_its_cached_model(service):
+def test_deleting_a_sweep_takes_its_upload_and_its_model_with_it(service):
     stored = service.client.upload(EXAMPLE)
     service.client.run(stored, **QUICK)
     assert service.http.get("/api/sweeps/2/model").status_code == 200

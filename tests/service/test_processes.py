@@ -50,6 +50,19 @@ def test_ctrl_c_and_kill_lose_no_finished_fit():
     assert scores(trials) == scores(invoke_json("trials", 2))
 
 
+def test_a_ctrl_c_that_lands_in_a_callback_from_c_still_stops_the_command():
+    script = """if True:
+        import ctypes, signal
+        from layersweep import cli
+        interrupt = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
+        cli.program = lambda prog_name: interrupt()
+        cli.main()
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (130, "Stopped.\n")
+
+
 def test_a_terminal_gets_a_bar_with_the_time_left_and_its_cursor_back():
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "layersweep", "run", EXAMPLE, *as_flags(ENDLESS)]

@@ -6,6 +6,7 @@ import socket
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
+import psycopg
 import pytest
 from tests.service.support import (
     ENDLESS,
@@ -48,6 +49,17 @@ def test_serve_makes_a_token_logs_without_it_and_hands_back_its_work(on_postgres
     assert "/" in [path for _, path, _ in requests]
     assert token not in log
     assert invoke_json("workers") == []
+
+
+def test_serve_ends_when_its_own_runner_cannot_go_on(on_postgres, postgres_url):
+    with Command("serve", "--port", 0, LAYERSWEEP_LEASE_SECONDS="1") as serve:
+        serve.first_line()
+        with psycopg.connect(postgres_url) as connection:
+            connection.execute("ALTER TABLE packs RENAME TO mislaid")
+
+        serve.finish(status=1)
+
+        assert serve.log.splitlines()[-1].startswith("Error: Cannot use the database")
 
 
 def test_a_taken_port_is_one_message():

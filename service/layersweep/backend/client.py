@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from layersweep.backend.base import EVERY_TRIAL, SILENT, Backend, Preview, Reference, Watcher
 from layersweep.backend.sources import open_as_file
 from layersweep.backend.transport import Transport
-from layersweep.options import parse_reading
+from layersweep.options import parse_architectures, parse_reading
 from layersweep.tables.inspection import Inspection
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import parse_spec
@@ -95,7 +95,7 @@ class Client(Backend):
         return self._see_through(sweep.id, watcher)
 
     def requeue(self, sweep: Reference, add: Sequence[str] = ()) -> SweepReport:
-        body = {"arch": parse_spec({"arch": add}).arch}
+        body = {"arch": parse_architectures(add)}
         return SweepReport.model_validate_json(self._post(f"{_path(sweep)}/resume", json=body))
 
     def resume(
@@ -145,7 +145,7 @@ class Client(Backend):
         try:
             return self.wait(sweep_id, watcher=watcher)
         except KeyboardInterrupt:
-            self.cancel(sweep_id)
+            self._transport.request("POST", f"{_path(sweep_id)}/cancel", patient=False)
             raise SweepInterrupted(sweep_id) from None
 
     def _body(self, table: Source | Upload, options: dict[str, Any]) -> dict[str, Any]:

@@ -18,9 +18,11 @@ from layersweep.backend.base import (
     Reference,
     Watcher,
 )
-from layersweep.options import parse_reading
+from layersweep.limits import MAX_KEY_CHARACTERS
+from layersweep.options import parse_architectures, parse_reading
 from layersweep.tables.inspection import Inspection
 from layersweep_engine import kernels
+from layersweep_engine.errors import InputError
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.reports import (
     FitReport,
@@ -91,6 +93,8 @@ class LocalBackend(Backend):
         from layersweep.backend import reading
         from layersweep_workers import sweeps
 
+        if key and len(key) > MAX_KEY_CHARACTERS:
+            raise InputError(f"A key has at most {MAX_KEY_CHARACTERS} characters. Shorten it.")
         submission = reading.prepare(self.store, table, parse_spec(options), test, key)
         return self._announce(sweeps.submit(self.store, submission))
 
@@ -115,7 +119,7 @@ class LocalBackend(Backend):
         from layersweep_workers import sweeps
 
         sweep_id = self._find(sweep)
-        sweeps.resume(self.store, sweep_id, add)
+        sweeps.resume(self.store, sweep_id, parse_architectures(add))
         return self._announce(sweep_id)
 
     def resume(
@@ -123,7 +127,7 @@ class LocalBackend(Backend):
     ) -> SweepReport:
         from layersweep_workers import local
 
-        sweep_id = self._find(sweep)
+        sweep_id, add = self._find(sweep), parse_architectures(add)
         kernels.warm_up(lambda: watcher.note(COMPILING))
         return local.resume(self.store, sweep_id, add, self.threads, watcher.progress)
 

@@ -1,6 +1,7 @@
 """Requests to a service: the token, retries, and its refusals as our own errors."""
 
 import time
+from functools import cached_property
 from typing import Any
 
 import httpx
@@ -31,17 +32,23 @@ class Transport:
             raise InputError("The service needs its token. Set LAYERSWEEP_TOKEN to it.")
         self.url = str(address.copy_with(userinfo=b"", query=None)).rstrip("/")
         self._patience = _FIRST_PATIENCE_SECONDS
-        self._http = httpx.Client(
+        self._token = token
+
+    @cached_property
+    def _http(self) -> httpx.Client:
+        return httpx.Client(
             base_url=f"{self.url}/api",
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {self._token}"},
             # Reading a large table, or training a trial again, takes as long as it takes.
             timeout=httpx.Timeout(None, connect=10),
         )
 
     def close(self) -> None:
-        self._http.close()
+        """A later request connects anew, so a result still works after its client's block."""
+        if http := vars(self).pop("_http", None):
+            http.close()
 
-    def request(self, method: str, path: str, **details: Any) -> bytes:
+    def request(self, method: str, path: str, patient: bool = True, **details: Any) -> bytes:
         """Every route is safe to repeat, so trouble that may pass is waited out."""
         deadline = None
         while True:
@@ -55,11 +62,13 @@ class Transport:
                     return self._content(response)
                 trouble = self._detail(response)
             deadline = deadline or time.monotonic() + self._patience
-            if time.monotonic() >= deadline:
+            if not patient or time.monotonic() >= deadline:
                 raise ServiceError(trouble)
             time.sleep(_RETRY_SECONDS)
 
     def _content(self, response: httpx.Response) -> bytes:
+        if response.is_success and "text/html" in response.headers.get("content-type", ""):
+            raise ServiceError(f"{self.url} is not a layersweep service. Check the address.")
         if response.is_success:
             return response.content
         if response.status_code == httpx.codes.UNAUTHORIZED:

@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it runs, so that help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -10,7 +12,7 @@ from typing import Any
 
 import click
 
-from layersweep.cli.terminal import MISTAKE, TROUBLE, fail
+from layersweep.cli.terminal import MISTAKE, TROUBLE, fail, note
 from layersweep.errors import MissingExtraError, ServiceError
 from layersweep_engine.errors import InputError
 from layersweep_workers.errors import StoreError, SweepInterrupted
@@ -95,7 +97,21 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:  # Not every terminal can show every label.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    # Imports make many objects that never die. Searching them for cycles, as they are made and
+    # again at exit, would take a fifth of a short command's time.
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] not in (["serve"], ["worker"]):
+        gc.set_threshold(100_000)
+    sys.unraisablehook = _honour_lost_interrupt
     program(prog_name="layersweep")
+
+
+def _honour_lost_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a callback from C, of which the compiler makes many."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        note("Stopped.")
+        os._exit(INTERRUPTED)
+    sys.__unraisablehook__(unraisable)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from layersweep_engine.errors import InputError
 from layersweep_workers.background import BackgroundRunner
 from layersweep_workers.broker import Broker
 from layersweep_workers.settings import broker_url
-from layersweep_workers.store import Store, open_store
+from layersweep_workers.store import open_store
 
 # Within the ten seconds that Docker allows before it kills.
 _SHUTDOWN_SECONDS = 3
@@ -42,19 +42,25 @@ def address_of(listener: socket.socket) -> str:
 @contextmanager
 def open_server(token: str, threads: int | None = None) -> Iterator[uvicorn.Server]:
     """A server that is ready to `run` on a socket."""
-    with open_store() as store, _dispatcher(store, threads) as dispatcher:
-        app = create_app(LocalBackend(store, dispatcher, threads), token)
+    url = broker_url()
+    with (
+        open_store() as store,
+        Broker(store, url) if url else BackgroundRunner(store, threads) as dispatcher,
+    ):
+
+        async def check_runner() -> None:
+            """A service that takes sweeps and trains none is worse than one that has ended."""
+            if isinstance(dispatcher, BackgroundRunner) and dispatcher.failure:
+                raise dispatcher.failure
+
         yield uvicorn.Server(
             uvicorn.Config(
-                app,
+                create_app(LocalBackend(store, dispatcher, threads), token),
                 log_config=None,
                 access_log=False,  # It would print the token in a link's query string.
                 server_header=False,
                 timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+                callback_notify=check_runner,
+                timeout_notify=1,
             )
         )
-
-
-def _dispatcher(store: Store, threads: int | None) -> Broker | BackgroundRunner:
-    url = broker_url()
-    return Broker(store, url) if url else BackgroundRunner(store, threads)

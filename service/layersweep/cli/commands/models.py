@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     from layersweep.model import Model
 
+_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip")
+
 
 @flags.command(
     "predict",
@@ -54,6 +56,11 @@ def predict_command(
     from layersweep.model import load
 
     options = flags.given_options(options)
+    if output and output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(
+            f"Predictions are CSV, not {output.suffix}. Give a name that ends in .csv."
+        )
+    as_json = as_json or bool(output and output.suffix.lower() == ".json")
     if re.fullmatch("[0-9]+|last", source):
         model, origin = _load_from_sweep(source, pick, threads)
     elif pick:
@@ -62,7 +69,7 @@ def predict_command(
         model, origin = load(source, threads), source
     kernels.warm_up(lambda: note(COMPILING))
     batches = model.predict_batches(data, **options)
-    if output:
+    if output and output != Path("-"):
         with open_output(output, data, origin) as file:
             rows = _write_predictions(batches, file, as_json)
         note(f"Wrote {output}: {count(rows, 'row')}.")

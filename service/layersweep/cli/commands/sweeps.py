@@ -1,7 +1,5 @@
 """Commands that start, follow and steer sweeps."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ from layersweep.cli import flags
 from layersweep.cli.commands.results import print_sweep
 from layersweep.cli.progress import ProgressDisplay
 from layersweep.cli.terminal import TROUBLE, fail, note, say, say_json
-from layersweep_engine.spec import parse_spec
 from layersweep_workers.reports import ACTIVE, SweepReport
 
 
@@ -84,10 +81,11 @@ def submit_command(
     workers on LAYERSWEEP_BROKER_URL.
     """
     options = flags.given_options(options, spec_file)
-    with _connect_to_queue() as backend:
+    with connect(announce=True) as backend:
         sweep = backend.submit(data, test=test, key=key, **options)
         for text in sweep.notes:
             note(text)
+        _warn_if_unattended(backend, sweep)
         if wait:
             _follow(backend, sweep.id, as_json)
         else:
@@ -124,14 +122,15 @@ def resume_command(
 
     No finished fit is repeated, and the scores are those of a sweep that was never stopped.
     """
-    add = parse_spec({"arch": arch}).arch
     if queue:
-        with _connect_to_queue() as backend:
-            _print_state(backend.requeue(sweep, add), as_json)
+        with connect(announce=True) as backend:
+            queued = backend.requeue(sweep, arch)
+            _warn_if_unattended(backend, queued)
+        _print_state(queued, as_json)
         return
     with connect(threads) as backend:
         with ProgressDisplay() as display:
-            resumed = backend.resume(sweep, add, display)
+            resumed = backend.resume(sweep, arch, display)
         _conclude(backend, resumed, as_json)
 
 
@@ -158,15 +157,12 @@ def delete_command(sweep: str, as_json: bool) -> None:
         say(f"Sweep {sweep_id} is deleted.")
 
 
-@contextmanager
-def _connect_to_queue() -> Iterator[Backend]:
-    with connect(announce=True) as backend:
-        yield backend
-        if not backend.list_workers():
-            note(
-                "No worker is running, so the sweep waits for `layersweep worker` or "
-                "`layersweep serve`. To train it here: layersweep resume last"
-            )
+def _warn_if_unattended(backend: Backend, sweep: SweepReport) -> None:
+    if sweep.state == "queued" and not backend.list_workers():
+        note(
+            "No worker is running, so the sweep waits for `layersweep worker` or "
+            f"`layersweep serve`. To train it here: layersweep resume {sweep.id}"
+        )
 
 
 def _print_state(sweep: SweepReport, as_json: bool) -> None:
@@ -187,7 +183,7 @@ def _follow(
 
 def _conclude(backend: Backend, sweep: SweepReport, as_json: bool) -> None:
     if not as_json:
-        note("")
+        note("")  # Sets the answer apart from the notes above it.
     print_sweep(backend, sweep, as_json)
     if sweep.state != "done":
         fail(f"Sweep {sweep.id} has no answer: {sweep.reason or sweep.state}", TROUBLE)
