@@ -4,6 +4,7 @@
 
 FOLDER holds CSV files whose last column is the target. Both sides get the same standardised,
 one-hot table and the same seed, and are scored on a fifth of the rows that they did not see.
+scikit-learn is timed with one BLAS thread and with all, and the shorter time counts.
 """
 
 import argparse
@@ -19,11 +20,12 @@ from sklearn import datasets, neural_network
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 import layersweep
 
 MOST_CLASSES = 30
-REPEAT_SECONDS = 2.0
+REPEAT_SECONDS = 1.0
 """A quick fit is repeated for about this long, and its shortest time is taken."""
 
 
@@ -56,13 +58,15 @@ def time_fit(estimator, X: np.ndarray, y: np.ndarray) -> float:
 def compare(name: str, frame: pd.DataFrame, target: pd.Series) -> float:
     """Print a line of the table, and return how many times faster layersweep was."""
     classifies = target.nunique() <= MOST_CLASSES
-    X = np.nan_to_num(scale(pd.get_dummies(frame).to_numpy(float)))
+    X = np.nan_to_num(scale(pd.get_dummies(frame.dropna(axis=1, how="all")).to_numpy(float)))
     y = target.factorize()[0] if classifies else scale(target)
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
     kind = "MLPClassifier" if classifies else "MLPRegressor"
     getattr(layersweep, kind)(max_iter=1).fit(X, y)  # Loads the kernels, as an import would.
     both = [getattr(library, kind)(random_state=0) for library in (neural_network, layersweep)]
-    seconds = [time_fit(estimator, X, y) for estimator in both]
+    with threadpool_limits(1, "blas"):
+        seconds = [time_fit(estimator, X, y) for estimator in both]
+    seconds[0] = min(seconds[0], time_fit(both[0], X, y))
     results = "".join(
         f"{taken:10.3f}{estimator.n_iter_:7}{estimator.score(X_test, y_test):7.3f}"
         for estimator, taken in zip(both, seconds, strict=True)

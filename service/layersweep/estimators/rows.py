@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.special import xlogy
 
+from layersweep.estimators.weights import Weights
 from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.control import available_cores
 from layersweep_engine.network import Network
@@ -89,11 +90,22 @@ def dense(features: Matrix) -> Any:
 
 
 def predict(network: Network, features: Matrix, raw: bool = False) -> Floats:
-    if isinstance(features, np.ndarray):
-        return network.predict(features, None, usable_cores(), raw)
-    step = max(1, PIECE_CELLS // network.columns)
-    pieces = (features[i : i + step].toarray() for i in range(0, features.shape[0], step))
-    return np.concatenate([predict(network, piece, raw) for piece in pieces])
+    if not isinstance(features, np.ndarray):
+        network, features = _without_zeros(network, features)
+    return network.predict(features, None, usable_cores(), raw)
+
+
+def _without_zeros(network: Network, features: Matrix) -> tuple[Network, Floats]:
+    """A network and dense rows that give the same outputs as these sparse ones."""
+    first, *others = network.weights
+    inputs, units = first.shape
+    if inputs <= units:
+        return network, features.toarray()
+    # SciPy makes the first layer's sums, and a layer that changes nothing passes them on.
+    rest = Weights(Network((units, *network.sizes[1:]), network.hidden, network.output))
+    rest.assign([np.eye(units), *others], network.biases)
+    used = np.unique(features.indices)
+    return rest.network, features[:, used] @ first[used]
 
 
 @cache

@@ -92,10 +92,17 @@ def test_sparse_rows_in_pieces_train_as_dense_ones(monkeypatch, early_stopping):
         classifier(early_stopping=early_stopping, shuffle=False).fit(each, Y, weights)
         for each in (table, sparse.csc_array(table))
     )
-    np.testing.assert_array_equal(
-        pieces.predict_proba(sparse.coo_array(table)), whole.predict_proba(table)
-    )
+    np.testing.assert_array_equal(pieces.predict_proba(table), whole.predict_proba(table))
     np.testing.assert_allclose(pieces.loss_curve_, whole.loss_curve_, rtol=1e-5)
+
+
+@pytest.mark.parametrize("hidden", [(), (2, 3), (9,)])
+@pytest.mark.parametrize("table", [np.maximum(X, 0) * [1, 0, 1, 1], np.zeros((1, 4))])
+def test_sparse_rows_predict_as_dense_ones(hidden, table):
+    estimator = classifier(hidden_layer_sizes=hidden).fit(X, Y)
+    np.testing.assert_allclose(
+        estimator.predict_proba(sparse.coo_array(table)), estimator.predict_proba(table), 1e-5
+    )
 
 
 def test_a_large_sparse_matrix_is_never_dense_at_once(monkeypatch):
