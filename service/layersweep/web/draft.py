@@ -11,7 +11,7 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.spec import FileOptions, ReadingOptions
 
 _LISTED_COLUMNS = 100
-_BLANKS = {"\t": "tab", " ": "space"}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
 class Draft:
@@ -37,13 +37,18 @@ class Draft:
 
     @property
     def form_in_words(self) -> str:
-        """Like `text, utf-8, separator “;”`."""
+        """Like `text, utf-8, separated by semicolons, decimal comma`."""
         assert self.inspection is not None
         form = self.inspection.form
-        separator = _BLANKS.get(form.separator or "", form.separator)
-        marks = {"separator": separator, "decimal mark": form.decimal, "sheet": form.sheet}
-        quoted = [f"{name} “{mark}”" for name, mark in marks.items() if mark]
-        return ", ".join(filter(None, [form.format, form.encoding, *quoted]))
+        separator = form.separator and _SEPARATORS.get(form.separator, form.separator)
+        parts = [
+            form.format,
+            form.encoding,
+            separator and f"separated by {separator}",
+            "decimal comma" if form.decimal == "," else None,
+            form.sheet and f"sheet “{form.sheet}”",
+        ]
+        return ", ".join(filter(None, parts))
 
     @property
     def targets(self) -> list[str]:
@@ -57,7 +62,7 @@ class Draft:
         """Under a time budget the cost is that budget, however many threads share it."""
         assert self.preview is not None
         threads = 1 if self._answers.get("time") else self.threads or 1
-        return max(1.0, self.preview.cost / threads)
+        return self.preview.cost / threads
 
     @property
     def notes(self) -> list[str]:

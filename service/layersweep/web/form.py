@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
+from layersweep_engine.errors import InputError
 from layersweep_engine.spec import FileOptions, Spec
 from layersweep_engine.spec.sweep import SearchOptions, ValidationOptions
 from layersweep_engine.spec.training import TrainingOptions
@@ -84,13 +85,18 @@ class Answers:
         return any(field.name in self._values for field in section.fields)
 
     def options(self, names: Iterable[str] = Spec.model_fields) -> dict[str, Any]:
-        options: dict[str, Any] = dict(self._values)
+        options = {name: self._columns(name) or self.get(name) for name in names}
+        return {name: value for name, value in options.items() if value}
+
+    def _columns(self, use: str) -> list[str] | str:
         target = self.get("target")
-        chosen = {"target": [target] if target else []}
-        for column, use in self.uses.items():
-            if column != target:
-                chosen.setdefault(use, []).append(column)
-        for use, columns in chosen.items():
-            # An option that takes one column is given all, so that the spec refuses a second.
-            options[use] = columns[0] if len(columns) == 1 else columns
-        return {name: options[name] for name in names if options.get(name)}
+        columns = [name for name, given in self.uses.items() if given == use and name != target]
+        if use == "target":
+            return [target, *columns] if target else []
+        if Spec.model_fields[use].default == ():
+            return columns
+        if len(columns) > 1:
+            raise InputError(
+                f"Only one column can be the {use}. Choose {columns[0]!r} or {columns[1]!r}."
+            )
+        return "".join(columns)

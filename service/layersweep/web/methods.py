@@ -11,7 +11,7 @@ from layersweep_workers.reports import SweepReport, TrialReport
 
 _NAMED_TARGETS = 5
 _SEARCHES = {
-    "race": "in a race, which drops those that fall clearly behind",
+    "race": "in a race, which stops those whose validation loss falls behind",
     "grid": "in a grid search",
     "random": "in a random search",
     "tpe": "in a search by the tree-structured Parzen estimator",
@@ -106,9 +106,11 @@ def _search(sweep: SweepReport, trials: Sequence[TrialReport]) -> list[str]:
 
 def _selection(sweep: SweepReport, best: TrialReport, simplest: TrialReport) -> list[str]:
     rule = "fewest parameters within one standard error of the best, compared fold by fold"
+    settings = describe_settings(best, _telling_settings(best.settings))
     sentences = [
-        f"The best had {_network(best)}. Its numeric inputs were {_SCALINGS[best.settings.scaling]}, "
-        f"and it was trained with {describe_settings(best, _telling_settings(best.settings))}."
+        f"The best had {_network(best)}.",
+        f"Its numeric inputs were {_SCALINGS[best.settings.scaling]}.",
+        f"Its settings were: {settings}.",
     ]
     if simplest.id == best.id:
         sentences.append(f"It was also the trial with the {rule}.")

@@ -23,7 +23,7 @@ class Layer:
     label: str
     is_hidden: bool
     x: int
-    units: list[int]
+    units: list[float]
     """The heights of those that are drawn. The middle of the drawing is 0."""
 
     @property
@@ -67,13 +67,13 @@ def draw_network(schema: Schema, trial: TrialReport) -> Drawing:
         if not (gap and source.x < gap[0] < sink.x)
         for start, end in product(source.units, sink.units)
     )
-    reach = max(layer.units[-1] for layer in layers) + _UNIT_SPACING
+    reach = round(max(layer.units[-1] for layer in layers)) + _UNIT_SPACING
     width = _LAYER_SPACING * len(layers)
     return Drawing(layers, weights, gap, width, -reach, 2 * reach + _LABEL_HEIGHT)
 
 
-def _units(size: int) -> list[int]:
+def _units(size: int) -> list[float]:
     if size <= _WHOLE_LAYER:
-        return [round((place - (size - 1) / 2) * _UNIT_SPACING) for place in range(size)]
+        return [(place - (size - 1) / 2) * _UNIT_SPACING for place in range(size)]
     each_side = min(math.ceil(math.log2(size)), _MOST_UNITS // 2)
     return [place * _UNIT_SPACING for place in range(-each_side, each_side + 1) if place]

@@ -41,6 +41,12 @@ class Overview:
         return next((trial for trial in self.trials[:1] if trial.rank), None)
 
     @property
+    def cautions(self) -> list[str]:
+        """The notes that bear on the answer, such as a column that gives the target away."""
+        about_reading = (self.sweep.inspection or {}).get("notes", ())
+        return [note for note in self.sweep.notes if note not in about_reading]
+
+    @property
     def search_charts(self) -> list[Chart]:
         charts = landscape.depth_by_width, sizes.score_by_size
         return [chart for draw in charts if (chart := draw(self.sweep, self.trials, self._adjust))]
@@ -74,7 +80,7 @@ class Overview:
 
     def _adjust(self, trials: Trials) -> Trials:
         if self.leader is None:
-            return trials
+            return [trial for trial in trials if trial.score is not None]
         scores = comparable_scores(self._backend, self.sweep, trials)
         kept = (trial for trial in trials if trial.id in scores)
         return [trial.model_copy(update={"score": scores[trial.id]}) for trial in kept]

@@ -25,8 +25,9 @@ class TrialView:
     @property
     def charts(self) -> list[Chart]:
         best = self._picks.get("best")
-        rival = best and best.id != self.trial.id
-        best_fits = self._backend.list_fits(self.sweep.id, best.id) if best and rival else []
+        best_fits = []
+        if best and best.id != self.trial.id:
+            best_fits = self._backend.list_fits(self.sweep.id, best.id)
         charts = [
             fits.fold_scores(self.sweep, self.fits, best_fits),
             fits.curves(self.trial, self.fits),

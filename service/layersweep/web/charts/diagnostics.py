@@ -10,6 +10,7 @@ from layersweep.web.charts.figure import (
     INK,
     SCALE,
     SERIES,
+    TICK_FONT,
     Chart,
     Json,
     axis,
@@ -142,7 +143,7 @@ def _importance(columns: Sequence[Importance]) -> Chart:
     layout = {
         "xaxis": axis("Rise in loss when shuffled", tickformat="~%"),
         "yaxis": named_axis(
-            "", names, range=[len(shown) - 0.5, -0.5], tickfont={"color": INK, "size": 11}
+            "", names, range=[len(shown) - 0.5, -0.5], tickfont=TICK_FONT | {"color": INK}
         ),
     }
     caption = "As a share of a constant guess's loss. Correlated columns can cover for each other."

@@ -19,6 +19,7 @@ PICK_COLOURS = {"best": "var(--best)", "simplest": "var(--simplest)"}
 PICK_SYMBOLS = {"best": "star", "simplest": "diamond"}
 SERIES = [f"var(--series-{number})" for number in range(1, 7)]
 SCALE = [[0, "var(--scale-low)"], [1, "var(--scale-high)"]]
+TICK_FONT = {"color": MUTED, "size": 11}
 GUIDE = {"color": MUTED, "width": 1, "dash": "dot"}
 
 _LONGEST_HOVER_LINE = 48
@@ -47,7 +48,7 @@ _LAYOUT = {
     "dragmode": False,
     "hovermode": "closest",
     "hoverlabel": {"bgcolor": PAPER, "bordercolor": FAINT, "font": {"color": INK}, "align": "left"},
-    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "itemwidth": 30},
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
 }
 
 
@@ -72,7 +73,7 @@ def tips(texts: Iterable[Any]) -> Json:
 def axis(title: str = "", **settings: Any) -> Json:
     return {
         "title": {"text": title, "standoff": 10, "font": {"color": MUTED, "size": 12}},
-        "tickfont": {"color": MUTED, "size": 11},
+        "tickfont": TICK_FONT,
         "ticklabelstandoff": 4,
         "gridcolor": RULE,
         "ticks": "",

@@ -21,7 +21,7 @@ from layersweep_workers.reports import FitReport, SweepSummary, TrialReport
 Fits = Sequence[FitReport]
 
 _MOST_CURVES = 20
-_LOG_RATIO = 20
+_LOG_RATIO = 8
 """Losses that differ by more than this are drawn on a logarithmic axis."""
 
 
@@ -39,9 +39,9 @@ def curves(trial: TrialReport, fits: Fits, role: str | None = None) -> Chart | N
         "xaxis": axis("Iteration" if trial.settings.solver == "lbfgs" else "Epoch", showgrid=False),
         "yaxis": log_axis("Loss", losses) if wide else axis("Loss"),
     }
-    title = f"Learning curves of the {role}, {trial.architecture}" if role else "Learning curves"
+    title = f"Learning curves of the {role}" if role else "Learning curves"
     caption = (
-        f"A pair of lines for each of {count(len(drawn), 'fit')}. "
+        f"A pair of lines for each of {count(len(drawn), 'fit')} of trial {trial.id}. "
         "A validation loss that climbs while the training loss falls is a sign of overfitting."
     )
     return Chart(f"curves-{role or trial.id}", title, caption, traces, layout)

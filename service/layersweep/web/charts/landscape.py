@@ -4,9 +4,9 @@ import math
 
 from layersweep.web.charts.figure import (
     INK,
-    MUTED,
     PICK_COLOURS,
     SCALE,
+    TICK_FONT,
     WASH,
     Chart,
     Json,
@@ -14,38 +14,33 @@ from layersweep.web.charts.figure import (
     named_axis,
     tips,
 )
-from layersweep.web.charts.trials import (
-    Adjust,
-    Trials,
-    describe,
-)
+from layersweep.web.charts.trials import Adjust, Trials, describe
 from layersweep.web.leaderboard import picks_of
 from layersweep.wording import METRIC_NAMES, format_score
 from layersweep_engine.records import LOWER_IS_BETTER
 from layersweep_workers.reports import SweepReport, TrialReport
 
+_Block = list[list[TrialReport | None]]
+
 _MOST_WIDTHS = 16
 _MOST_DEPTHS = 10
 _WIDTHS_WITH_TEXT = 9
-_GREY = {"colorscale": [[0, WASH], [1, WASH]], "showscale": False}
+_GREYS = [[0, WASH], [1, "var(--scale-grey)"]]
 
 
 def depth_by_width(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart | None:
-    scored = [trial for trial in trials if trial.score is not None]
-    hidden = [trial for trial in scored if trial.layers]
-    if not hidden:
+    if not any(trial.layers and trial.score is not None for trial in trials):
         return None
-    grid = _Grid(sweep, scored, adjust)
-    finished = [trial for trial in grid.cells.values() if trial.rank]
-    caption = f"The best {METRIC_NAMES[sweep.metric]} at each number and size of hidden layers."
-    if not finished:
-        caption += " No trial has finished yet, so these are scores on the first folds."
-    elif len(finished) < len(grid.cells):
-        caption += " In brackets: not finished, so estimated from the folds that it ran."
+    grid = _Grid(sweep, trials, adjust)
+    caption = (
+        f"The best {METRIC_NAMES[sweep.metric]} at each number and size of hidden layers. "
+        "A stronger shade is better."
+    )
+    if not all(trial.rank for trial in grid.cells.values()):
+        caption += " Grey cells have no finished trial: theirs are rough scores, from a few folds."
     layout = {
         "xaxis": named_axis("Units in the widest layer", grid.widths),
         "yaxis": named_axis("Hidden layers", grid.depths),
-        "coloraxis": _colour_axis(sweep.metric, finished),
         "shapes": grid.outlines(),
     }
     return Chart("depth-by-width", "Depth by width", caption, grid.traces(), layout)
@@ -65,12 +60,17 @@ class _Grid:
         # A finished trial stands for its cell, or else the one that came furthest.
         worst_first = sorted(trials, key=_precedence, reverse=True)
         leaders = {self._place(trial): trial for trial in worst_first}
-        self.cells = {self._place(trial): trial for trial in adjust(list(leaders.values()))}
+        adjusted = {self._place(trial): trial for trial in adjust(list(leaders.values()))}
+        self.cells = {
+            place: adjusted.get(place) or trial.model_copy(update={"score": None})
+            for place, trial in leaders.items()
+        }
+        self._low, self._high = _scale_ends(list(adjusted.values()), self._metric)
 
     def traces(self) -> list[Json]:
         rows, columns = range(len(self.depths)), range(len(self.widths))
         hidden = [[self.cells.get((row, column)) for column in columns] for row in rows]
-        blocks = [(hidden, {})]
+        blocks: list[tuple[_Block, Json]] = [(hidden, {})]
         if linear := self.cells.get((0, None)):
             blocks.append(([[linear]], {"x": [-0.5, len(columns) - 0.5], "y": [-0.5, 0.5]}))
         traces = [
@@ -86,39 +86,62 @@ class _Grid:
             row, column = self._place(pick)
             first, last = (0, len(self.widths) - 1) if column is None else (column, column)
             edges = {"x0": first - 0.49, "x1": last + 0.49, "y0": row - 0.48, "y1": row + 0.48}
-            shapes.append(
-                edges | {"type": "rect", "line": {"color": PICK_COLOURS[role], "width": 3}}
-            )
+            line = {"color": PICK_COLOURS[role], "width": 3}
+            shapes.append({"type": "rect", "line": line, **edges})
         return shapes
 
-    def _trace(self, block: list[list[TrialReport | None]], finished: bool) -> Json:
+    def _trace(self, block: _Block, finished: bool) -> Json:
         own = [[t if t and bool(t.rank) == finished else None for t in row] for row in block]
+        has_text = len(self.widths) <= _WIDTHS_WITH_TEXT
         return {
             "type": "heatmap",
-            "z": [[trial and trial.score for trial in row] for row in own],
+            "z": [[trial and self._shade(trial) for trial in row] for row in own],
             "customdata": [[trial and trial.id for trial in row] for row in own],
             "text": [[self._text(trial) if trial else "" for trial in row] for row in own],
-            "texttemplate": "%{text}" if len(self.widths) <= _WIDTHS_WITH_TEXT else "",
+            "texttemplate": "%{text}" if has_text else "",
+            "textfont": {"color": INK},
             **tips([trial and describe(trial, self._metric) for trial in row] for row in own),
             "hoverongaps": False,
             "xgap": 3,
             "ygap": 3,
-            "textfont": {"color": INK if finished else MUTED},
-            **({"coloraxis": "coloraxis"} if finished else _GREY),
+            "colorscale": SCALE if finished else _GREYS,
+            "zmin": self._low,
+            "zmax": self._high,
+            "reversescale": self._metric in LOWER_IS_BETTER,
+            # Cells that show their scores need no key. One key serves the linear model's too.
+            "showscale": finished and not has_text and len(block[0]) > 1,
+            "colorbar": {"thickness": 8, "outlinewidth": 0, "nticks": 5, "tickfont": TICK_FONT},
         }
 
+    def _shade(self, trial: TrialReport) -> float:
+        """A cell with no score is as pale as the worst, and fills in as the sweep runs."""
+        palest = self._high if self._metric in LOWER_IS_BETTER else self._low
+        return palest if trial.score is None else trial.score
+
     def _text(self, trial: TrialReport) -> str:
-        score = format_score(trial.score, self._metric)
+        if trial.score is None:
+            return "…" if trial.state == "running" else "–"
+        if not trial.rank:
+            return f"({float(f'{trial.score:.3g}'):,g})"
         here = self._place(trial)
         roles = [role for role, pick in self._picks.items() if self._place(pick) == here]
-        return "<br>".join([score, *roles[:1]]) if trial.rank else f"({score})"
+        return "<br>".join([format_score(trial.score, self._metric), *roles[:1]])
 
     def _place(self, trial: TrialReport) -> tuple[int, int | None]:
         return self._row[trial.layers], self._column.get(trial.width)
 
 
-def _precedence(trial: TrialReport) -> tuple[float, int, float]:
-    return trial.rank or math.inf, -trial.fits, trial.loss or 0
+def _precedence(trial: TrialReport) -> tuple[float, bool, int, float]:
+    return trial.rank or math.inf, trial.score is None, -trial.fits, trial.loss or 0
+
+
+def _scale_ends(scored: Trials, metric: str) -> list[float]:
+    """Never so short a scale that noise fills it, nor one stretched by a few hopeless cells."""
+    merits = sorted(merit(trial.score, metric) for trial in scored)
+    best = min(scored, key=_precedence)
+    top = merit(best.score, metric) if best.rank else merits[-1]
+    span = max(top - merits[len(merits) // 10], 2 * (best.standard_error or 0)) or 0.01
+    return sorted(merit(end, metric) for end in (top, top - span))
 
 
 def _bands(values: set[int], most: int) -> tuple[dict[int, int], list[str]]:
@@ -127,21 +150,3 @@ def _bands(values: set[int], most: int) -> tuple[dict[int, int], list[str]]:
     bands = [ordered[start : start + size] for start in range(0, len(ordered), size)]
     names = [f"{band[0]}–{band[-1]}" if len(band) > 1 else str(band[0]) for band in bands]
     return {value: place // size for place, value in enumerate(ordered)}, names
-
-
-def _colour_axis(metric: str, finished: Trials) -> Json:
-    if not finished:
-        return {}
-    merits = sorted((merit(trial.score, metric) for trial in finished), reverse=True)
-    best = min(finished, key=_precedence)
-    # The scale is never so short that noise fills it, nor stretched by a few hopeless cells.
-    span = max(merits[0] - merits[len(merits) * 9 // 10], 2 * (best.standard_error or 0))
-    low, high = sorted(merit(end, metric) for end in (merits[0], merits[0] - (span or 0.01)))
-    bar = {"thickness": 8, "outlinewidth": 0, "nticks": 5, "tickfont": {"color": MUTED, "size": 11}}
-    return {
-        "colorscale": SCALE,
-        "reversescale": metric in LOWER_IS_BETTER,
-        "cmin": low,
-        "cmax": high,
-        "colorbar": bar | {"xpad": 4, "ypad": 2},
-    }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from layersweep.web.charts.figure import (
+    FAINT,
     SERIES,
     Chart,
     axis,
@@ -12,7 +13,7 @@ from layersweep.web.charts.figure import (
     tip,
     tips,
 )
-from layersweep.web.charts.trials import Trials, frontier, frontier_line
+from layersweep.web.charts.trials import Trials, error_bars, frontier, frontier_line
 from layersweep.wording import format_score
 from layersweep_workers.reports import SweepSummary
 
@@ -48,12 +49,17 @@ def estimates(sweeps: Sequence[SweepSummary]) -> Chart:
 def frontiers(sweeps: Sequence[SweepSummary], trials: Sequence[Trials]) -> Chart | None:
     metric, traces = sweeps[0].metric, []
     for place, (sweep, own) in enumerate(zip(sweeps, trials, strict=True)):
-        trace = frontier_line(f"Sweep {sweep.id}", frontier(own, metric), metric, SERIES[place])
+        edge = frontier(own, metric)
+        trace = frontier_line(f"Sweep {sweep.id}", edge, metric, SERIES[place])
         trace["marker"]["symbol"] = _SYMBOLS[place]
-        traces.append(trace)
+        traces += [error_bars(edge, FAINT), trace]
     sizes = [size for trace in traces for size in trace["x"]]
     if not sizes:
         return None
-    layout = {"xaxis": log_axis("Parameters", sizes), "yaxis": axis(score_title(metric))}
-    caption = "Each sweep's finished trials that no smaller one beats."
+    layout = {
+        "xaxis": log_axis("Parameters", sizes),
+        "yaxis": axis(score_title(metric)),
+        "showlegend": True,
+    }
+    caption = "Each sweep's finished trials that no smaller one beats, with one standard error."
     return Chart("frontiers", "Score against size", caption, traces, layout)

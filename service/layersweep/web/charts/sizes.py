@@ -20,9 +20,9 @@ from layersweep.web.charts.figure import (
 from layersweep.web.charts.trials import (
     Adjust,
     Trials,
+    error_bars,
     frontier,
     frontier_line,
-    places,
     points,
 )
 from layersweep.web.leaderboard import picks_of
@@ -42,27 +42,30 @@ def score_by_size(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart |
     if not sample:
         return None
     floor = _floor(sweep)
-    shown = [trial for trial in sample if merit(trial.score, metric) >= floor]
+    finished = [trial for trial in sample if trial.rank and merit(trial.score, metric) >= floor]
     edge = [trial for trial in frontier(ranked, metric) if merit(trial.score, metric) >= floor]
-    finished = [trial for trial in shown if trial.rank]
+    near = _near(finished, metric)
+    unfinished = [
+        trial for trial in sample if not trial.rank and merit(trial.score, metric) >= near
+    ]
     few = len(finished) <= _MOST_ERROR_BARS
     hollow = {"color": MUTED, "symbol": "circle-open", "size": 7, "opacity": 0.8}
     solid = {"color": ACCENT, "size": 7} if few else {"color": ACCENT, "size": 5, "opacity": 0.4}
     traces = [
-        points("not finished", [trial for trial in shown if not trial.rank], metric, hollow),
-        _error_bars(finished if few else spread_over(edge, _MOST_ERROR_BARS)),
+        points("not finished", unfinished, metric, hollow),
+        error_bars(finished if few else edge, FAINT),
         points("finished", finished, metric, solid),
-        frontier_line("frontier", edge, metric, ACCENT),
+        frontier_line("frontier", edge, metric, ACCENT) | {"showlegend": False},
         *(_pick(role, pick, metric) for role, pick in reversed(picks.items())),
     ]
     traces = [trace for trace in traces if trace["x"]]
     caption = (
-        "Bars are one standard error. The frontier joins the trials that no smaller one beats."
+        "Bars are one standard error. The line is the frontier: trials that no smaller one beats."
     )
     if len(sample) < len(ranked) + len(others):
-        caption += f" The points are {len(sample):,} of {len(ranked) + len(others):,} trials."
-    if len(shown) < len(sample):
-        caption += f" Off the scale: {count(len(sample) - len(shown), 'trial')}."
+        caption += f" Shown: {len(sample):,} of {len(ranked) + len(others):,} scored trials."
+    if hidden := len(sample) - len(finished) - len(unfinished):
+        caption += f" Too poor for the scale: {count(hidden, 'trial')}."
     layout = {
         "xaxis": log_axis("Parameters", [size for trace in traces for size in trace["x"]]),
         "yaxis": axis(score_title(metric)),
@@ -80,15 +83,12 @@ def _floor(sweep: SweepReport) -> float:
     return constant - (best - constant) if best > constant else -math.inf
 
 
-def _error_bars(trials: Trials, colour: str = FAINT) -> Json:
-    errors = [trial.standard_error or 0 for trial in trials]
-    return places(trials) | {
-        "mode": "markers",
-        "marker": {"opacity": 0},
-        "error_y": {"array": errors, "color": colour, "thickness": 1.2, "width": 0},
-        "showlegend": False,
-        "hoverinfo": "skip",
-    }
+def _near(finished: Trials, metric: str) -> float:
+    """An unfinished trial is drawn down to this merit, as the scale is for the finished ones."""
+    if not finished:
+        return -math.inf
+    best, worst = (merit(trial.score, metric) for trial in (finished[0], finished[-1]))
+    return worst - max(best - worst, 4 * (finished[0].standard_error or 0))
 
 
 def _pick(role: str, trial: TrialReport, metric: str) -> Json:
@@ -98,5 +98,5 @@ def _pick(role: str, trial: TrialReport, metric: str) -> Json:
         "size": 15 if role == "best" else 12,
         "line": {"color": PAPER, "width": 1},
     }
-    bars = _error_bars([trial], PICK_COLOURS[role])["error_y"]
+    bars = error_bars([trial], PICK_COLOURS[role])["error_y"]
     return points(role, [trial], metric, marker) | {"error_y": bars}

@@ -29,7 +29,7 @@ def frontier_line(name: str, edge: Trials, metric: str, colour: str) -> Json:
 
 def points(name: str, trials: Trials, metric: str, marker: Json) -> Json:
     return {
-        **places(trials),
+        **_places(trials),
         "name": name,
         "mode": "markers",
         "marker": marker,
@@ -38,15 +38,27 @@ def points(name: str, trials: Trials, metric: str, marker: Json) -> Json:
     }
 
 
+def error_bars(trials: Trials, colour: str) -> Json:
+    errors = [trial.standard_error or 0 for trial in trials]
+    return _places(trials) | {
+        "mode": "markers",
+        "marker": {"opacity": 0},
+        "error_y": {"array": errors, "color": colour, "thickness": 1.2, "width": 0},
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+
+
 def describe(trial: TrialReport, metric: str) -> str:
     standing = f"rank {trial.rank}" if trial.rank else f"{trial.state}, {count(trial.fits, 'fit')}"
     about = "" if trial.rank else "about "
+    score = f"{METRIC_NAMES[metric]} {about}{format_score(trial.score, metric)}"
     return tip(
         f"{trial.architecture}, trial {trial.id}",
-        f"{METRIC_NAMES[metric]} {about}{format_score(trial.score, metric)} ({standing})",
+        standing if trial.score is None else f"{score} ({standing})",
         count(trial.parameters, "parameter"),
     )
 
 
-def places(trials: Trials) -> Json:
+def _places(trials: Trials) -> Json:
     return {"x": [trial.parameters for trial in trials], "y": [trial.score for trial in trials]}

@@ -4,6 +4,7 @@ const CONFIG = { displayModeBar: false, showTips: false, typesetMath: false };
 const SAVED = { width: 720, height: 480 };
 const PRINTED = { width: 400, height: 320 };
 const dark = matchMedia("(prefers-color-scheme: dark)");
+const plotlyLoaded = window.Plotly ?? new Promise((go) => addEventListener("DOMContentLoaded", go));
 let isPrinting = false;
 
 /** Plotly knows no CSS variables, so an element is asked what each one comes to. */
@@ -58,12 +59,13 @@ function figuresIn(element) {
   return [...element.querySelectorAll("figure:has(.plot)")];
 }
 
-export function drawCharts(element = document) {
-  return Promise.all(figuresIn(element).map(draw));
+export async function drawCharts(element = document) {
+  await plotlyLoaded;
+  await Promise.all(figuresIn(element).map(draw));
 }
 
 export function releaseCharts(element) {
-  for (const plot of element.querySelectorAll(".plot")) {
+  for (const plot of element.querySelectorAll(".js-plotly-plot")) {
     resizes.unobserve(plot);
     Plotly.purge(plot);
   }

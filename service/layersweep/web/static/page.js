@@ -10,10 +10,10 @@ on("click", "[data-close]", (button) => button.closest("dialog").close());
 
 on("submit", "[data-method]", (form, event) => {
   event.preventDefault();
-  const { method, then } = form.dataset;
+  const { method, url, then } = form.dataset;
   const body = JSON.stringify({ arch: new FormData(form).getAll("arch") });
   attempt(form, async () => {
-    await ask(form.action, { method, body, headers: { "content-type": "application/json" } });
+    await ask(url, { method, body, headers: { "content-type": "application/json" } });
     if (then) location.assign(then);
     else location.reload();
   });

@@ -7,14 +7,15 @@ const SHORTEST_PAUSE = 1000;
 // Resting this many times as long as an update took leaves the cores to the sweep.
 const REST = 40;
 
-const rendered = new Map();
+const regionsOf = (page) => [...page.querySelectorAll("[data-region]")];
+const rendered = new Map(regionsOf(document).map((region) => [region.id, region.outerHTML]));
 
 export async function update(url) {
   const address = location.href;
   const page = await parse(await ask(url));
   // A later choice, with an update of its own, has overtaken this one.
   if (location.href !== address) return;
-  for (const region of page.querySelectorAll("[data-region]")) await swap(region);
+  for (const region of regionsOf(page)) await swap(region);
 }
 
 async function swap(region) {
