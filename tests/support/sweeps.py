@@ -8,12 +8,12 @@ from layersweep_workers.sweeps import Submission
 from tests.support.datasets import classification
 from tests.support.waiting import wait_until
 
-GRID = {"search": "grid", "arch": "2,4,4x4", "folds": 3, "epochs": 5}
+GRID = {"recipe": "classic", "search": "grid", "arch": "2,4,4x4", "folds": 3, "epochs": 5}
 """Nine fits that take no time."""
 RACE = {"layers": "1-2", "sizes": "2,4,8", "epochs": 20}
 """Several rounds."""
-ENDLESS = {"search": "grid", "arch": "256x256", "epochs": 1_000_000, "early_stopping": False}
-"""Five fits, none of which ends within a test."""
+ENDLESS = GRID | {"arch": "256x256", "epochs": 1_000_000, "early_stopping": False}
+"""Three fits, none of which ends within a test."""
 
 
 def submission(options=GRID, dataset=None, **details):

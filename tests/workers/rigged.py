@@ -11,9 +11,12 @@ from pathlib import Path
 
 from layersweep_engine.fitting import run_fit
 from layersweep_engine.records import Fit
-from layersweep_workers import job
+from layersweep_workers import job, packing
 from layersweep_workers.broker import Broker
 from layersweep_workers.keeper import Keeper
+
+MOST_FITS = 3
+"""Packs this small spread even a quick sweep over several workers."""
 
 
 class Rig:
@@ -57,6 +60,7 @@ if __name__ == "__main__":
     from layersweep.cli import main
 
     rig = Rig(sys.argv.pop(1))
+    packing.MOST_FITS = MOST_FITS
     job.run_fit = rig.run_fit
     if rig.is_on("deaf"):
         Keeper.pause = 3600

@@ -8,8 +8,8 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
@@ -33,6 +33,8 @@ from layersweep_workers.store import Store, claims
 logger = logging.getLogger(__name__)
 
 MAX_THREADS = 1024
+RECORD_SECONDS = 0.25
+"""A finished fit is recorded within this, or as soon as the rest of its pack has finished."""
 
 # When every thread has been in one fit for this long, spare threads start sweeps that have none.
 _STUCK_SECONDS = 2.0
@@ -79,8 +81,8 @@ class Crew:
     def __enter__(self) -> Self:
         if not self._local:
             self._keeper.beat()
-        self._spawn(self._keep)
-        self._spawn(self._begin)
+        for work in (self._begin, self._keep, self._record_now_and_then):
+            self._spawn(work)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -88,10 +90,9 @@ class Crew:
         with self._changed:
             self._changed.wait_for(lambda: not (self._tasks or self._claiming), _STOP_SECONDS)
         try:
-            for job in self._jobs.copy():
-                job.record()
+            self._record()
             self._keeper.leave()
-        except (StoreError, AbandonedError) as error:
+        except StoreError as error:
             logger.info(
                 "Could not hand back this process's packs; their leases will end. %s", error
             )
@@ -146,17 +147,32 @@ class Crew:
     def _work(self) -> None:
         while (task := self._next_task()) is not None:
             try:
-                task.job.run(task.step, partial(self._cores_for, task))
-            except AbandonedError:
-                task.job.abandon()
-            except StoreError as error:
-                if self._local:
-                    raise
-                logger.error("Giving up a pack of sweep %d. %s", task.job.claim.sweep_id, error)
-                task.job.abandon()
+                with self._dropping_on_error(task.job):
+                    task.job.run(task.step, partial(self._cores_for, task))
             finally:
                 self._end(task)
             del task  # An idle thread must not keep a dataset in memory.
+
+    def _record_now_and_then(self) -> None:
+        while not self._stopping.wait(RECORD_SECONDS):
+            self._record()
+
+    def _record(self) -> None:
+        for job in self._jobs.copy():
+            with self._dropping_on_error(job):
+                job.record()
+
+    @contextmanager
+    def _dropping_on_error(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except AbandonedError:
+            job.abandon()
+        except StoreError as error:
+            if self._local:
+                raise
+            logger.error("Giving up a pack of sweep %d. %s", job.claim.sweep_id, error)
+            job.abandon()
 
     def _next_task(self) -> _Task | None:
         with self._changed:

@@ -1,8 +1,8 @@
 """Running a claimed pack: train its fits, record them, and go on to whatever follows its round."""
 
+import itertools
 import logging
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -21,9 +21,6 @@ from layersweep_workers.store.claims import MAX_DEATHS, Claim
 from layersweep_workers.store.files import File
 
 logger = logging.getLogger(__name__)
-
-RECORD_SECONDS = 0.25
-"""Fits that end within this of their pack's last record wait for the next one."""
 
 _DEADLY = (
     f"Its worker died {MAX_DEATHS} times while running it, most likely for lack of memory. "
@@ -50,9 +47,10 @@ class Job:
         self._abandoned = False
         self._shares: dict[Fit, float] = {}
         self._finished: list[FitResult] = []
+        self._finishers = itertools.count(1)
         self._recording = threading.Lock()
         self._recorded = 0
-        self._recorded_at = time.monotonic()
+        self._outcome: recording.Outcome = "held"
 
     @property
     def cost_unrecorded(self) -> float:
@@ -69,20 +67,17 @@ class Job:
         elif step is None or self._finish(self._train(step, control)):
             self._go_on(Control(threads, partial(self._checkpoint, None)))
 
-    def record(self) -> bool:
-        """Record the fits that have finished, and say whether that ended their round."""
+    def record(self) -> None:
+        """Record the fits that have finished since the last call."""
         with self._recording:
-            results = self._finished[self._recorded :]
-            if not results:
-                return False
-            outcome = recording.record_fits(self._store, self.claim, self._context.spec, results)
-            self._recorded += len(results)
-            self._recorded_at = time.monotonic()
+            if results := self._finished[self._recorded :]:
+                spec = self._context.spec
+                self._outcome = recording.record_fits(self._store, self.claim, spec, results)
+                self._recorded += len(results)
         for result in results:
-            self._shares.pop(result.fit, None)
-        if outcome == "over":
+            del self._shares[result.fit]
+        if self._outcome == "over":
             self.abandon()
-        return outcome == "last"
 
     def _checkpoint(self, fit: Fit | None, share: float) -> None:
         if self._abandoned:
@@ -102,10 +97,13 @@ class Job:
             return FitResult(fit, "failed", reason=self._explain(error))
 
     def _finish(self, result: FitResult) -> bool:
+        """Return True, in one thread only, if that was the last fit of the whole round."""
         self._shares[result.fit] = 1.0
         self._finished.append(result)
-        due = time.monotonic() - self._recorded_at > RECORD_SECONDS and not self._recording.locked()
-        return (due or len(self._finished) == len(self.claim.fits)) and self.record()
+        if next(self._finishers) < len(self.claim.fits):
+            return False
+        self.record()
+        return self._outcome == "last"
 
     def _go_on(self, control: Control) -> None:
         try:
