@@ -1,8 +1,9 @@
 """How soon the page of a large sweep opens, and how much an open page slows a running sweep.
 
-    python benchmarks/page.py [--trials 10000] [--pairs 5] [--epochs 1000]
+    python benchmarks/page.py [--trials 10000] [--pairs 3] [--epochs 10000]
 
-The service, its training and headless Chromium all share this machine.
+The service, its training and headless Chromium all share this machine. The watched sweep's time
+includes opening its page, which weighs more in a shorter sweep.
 """
 
 import argparse
@@ -88,6 +89,7 @@ def time_watching(
     for _ in range(pairs):
         alone.append(run(None))
         with signed_in(browser, service["link"]) as page:
+            seconds_to_open(page, f"{service['url']}/sweeps/1")  # Not a first visit.
             watched.append(run(page))
     changes = sorted(after / before - 1 for before, after in zip(alone, watched, strict=True))
     print(f"A sweep, with its page opened as it starts (median of {pairs} pairs)")
@@ -98,8 +100,8 @@ def time_watching(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000, help="in hundreds; 0 skips it")
-    parser.add_argument("--pairs", type=int, default=5, help="0 skips it")
-    parser.add_argument("--epochs", type=int, default=1000, help="of the watched sweep")
+    parser.add_argument("--pairs", type=int, default=3, help="0 skips it")
+    parser.add_argument("--epochs", type=int, default=10_000, help="of the watched sweep")
     arguments = parser.parse_args()
     with (
         serving() as service,

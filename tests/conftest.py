@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from tests.support.servers import PostgresServer, RedisServer
 
 

@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from layersweep_workers.store import monitoring
 from tests.support.waiting import wait_until
+
+from layersweep_workers.store import monitoring
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import psycopg
 import redis
-
 from tests.support.waiting import wait_until
 
 

@@ -1,3 +1,4 @@
+import secrets
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -5,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from tests.support.servers import free_port
+from tests.workers.by_hand import change, create, sql
 
 from layersweep_engine.errors import InputError
 from layersweep_workers import settings
 from layersweep_workers.errors import StoreError, StoreUnreachableError
 from layersweep_workers.store import open_store, queries, schema
-from tests.support.servers import free_port
-from tests.workers.by_hand import change, create, sql
 
 
 def python(script, *arguments):
@@ -97,6 +98,11 @@ def test_a_restart_of_postgresql_goes_unnoticed(postgres_server, postgres_url):
     with open_store(postgres_url) as store:
         postgres_server.restart()
         assert create(store) == 1
+
+
+def test_a_statement_that_postgresql_refuses_is_not_taken_for_an_outage(postgres_url):
+    with open_store(postgres_url) as store, pytest.raises(StoreError, match="Cannot use"):
+        create(store, key=secrets.token_hex(10_000))
 
 
 def test_an_unreachable_database_is_named_without_its_password():

@@ -32,4 +32,6 @@ def test_a_short_round_is_one_pack_for_a_lone_worker():
 
 
 def test_fits_that_cost_nothing_still_make_bounded_packs():
-    assert [len(pack) for pack in pack_round(round_of([0.0] * 1001), 1).packs] == [MOST_FITS] * 2 + [1]
+    assert [len(pack) for pack in pack_round(round_of([0.0] * 1001), 1).packs] == [
+        MOST_FITS
+    ] * 2 + [1]

@@ -1,20 +1,21 @@
 """Real Celery workers on Redis and PostgreSQL. After each fault the scores are the same."""
 
+import json
 import signal
 from collections import Counter
 
 import pytest
 import redis
+from tests.support.sweeps import GRID, RACE, outcome, submission, wait_for_end
+from tests.support.waiting import wait_until
+from tests.workers.by_hand import sql
+from tests.workers.rigged import MOST_FITS
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.records import Fit
 from layersweep_workers import local, packing, sweeps
 from layersweep_workers.broker import QUEUE, Broker
 from layersweep_workers.store import claims, leaderboard, monitoring, open_store, queries
-from tests.support.sweeps import GRID, RACE, outcome, submission, wait_for_end
-from tests.support.waiting import wait_until
-from tests.workers.by_hand import sql
-from tests.workers.rigged import MOST_FITS
 
 
 @pytest.fixture
@@ -78,12 +79,16 @@ def check(store, rig, undisturbed):
     return check
 
 
-def test_two_workers_give_the_local_scores_and_a_long_fit_runs_once(store, rig, in_mid_sweep, check):
-    in_mid_sweep(2)
+def test_two_workers_give_the_local_scores_and_a_long_fit_runs_once(
+    store, rig, in_mid_sweep, check
+):
+    workers = in_mid_sweep(2)
     wait_until(lambda: all(w.packs[0].seconds > 5 for w in monitoring.list_workers(store)))
     check()
     assert set(Counter(fit for _, fit in rig.starts()).values()) == {1}
     assert sql(store, "SELECT count(DISTINCT worker) FROM fit_results") == [(2,)]
+    logged = [json.loads(line) for each in workers for line in each.log.read_text().splitlines()]
+    assert [entry for entry in logged if entry["level"] != "info"] == []
 
 
 def test_one_worker_is_killed(in_mid_sweep, check):
@@ -125,9 +130,7 @@ def test_sigterm_hands_the_work_back_without_waiting_for_a_lease(
     check()
 
 
-def test_postgresql_restarts(
-    store, rig, postgres_server, in_mid_sweep, check
-):
+def test_postgresql_restarts(store, rig, postgres_server, in_mid_sweep, check):
     workers = in_mid_sweep(2)
     postgres_server.stop()
     try:

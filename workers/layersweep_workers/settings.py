@@ -15,7 +15,9 @@ _BEFORE_HOST = re.compile(r"^((?:[\w+]+://)?+[^:]*:).*(?=@)", re.DOTALL)
 def database_url() -> str:
     if url := os.environ.get("LAYERSWEEP_DATABASE_URL"):
         return url
-    return "sqlite:///" + quote(os.fsencode(user_data_path("layersweep") / "layersweep.db"), "/\\: ")
+    return "sqlite:///" + quote(
+        os.fsencode(user_data_path("layersweep") / "layersweep.db"), "/\\: "
+    )
 
 
 def broker_url() -> str | None:

@@ -43,6 +43,7 @@ def _consume(broker: Broker, crew: Crew) -> None:
         logger.debug("Woken for sweep %s.", sweep_id)
         crew.drain()
 
+    broker.app.set_current()  # For this thread. Celery looks its tasks up there.
     broker.app.task(work, name=TASK, shared=False)
     # The solo pool takes no message while a task runs, which leaves it to an idle worker.
     broker.app.WorkController(

@@ -10,13 +10,13 @@ from layersweep_engine.spec import Settings
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _NAMED_TARGETS = 5
-_SEARCHES = {
+SEARCHES = {
     "race": "in a race, which stops those whose validation loss falls behind",
     "grid": "in a grid search",
     "random": "in a random search",
     "tpe": "in a search by the tree-structured Parzen estimator",
 }
-_SCALINGS = {
+SCALINGS = {
     "standard": "standardised",
     "robust": "scaled by their median and quartiles, with a smooth clip of outliers",
 }
@@ -95,7 +95,7 @@ def _search(sweep: SweepReport, trials: Sequence[TrialReport]) -> list[str]:
     finished = sum(trial.state == "done" for trial in trials)
     sentences = [
         f"The search covered {architectures} with {count(len(trials), 'trial')} of architecture "
-        f"and training settings, {_SEARCHES[spec.search]}{budget}.",
+        f"and training settings, {SEARCHES[spec.search]}{budget}.",
         f"The {count(finished, 'trial')} that finished every fold could be selected, "
         f"by mean {METRIC_NAMES[sweep.metric]}.",
     ]
@@ -109,7 +109,7 @@ def _selection(sweep: SweepReport, best: TrialReport, simplest: TrialReport) -> 
     settings = describe_settings(best, _telling_settings(best.settings))
     sentences = [
         f"The best had {_network(best)}.",
-        f"Its numeric inputs were {_SCALINGS[best.settings.scaling]}.",
+        f"Its numeric inputs were {SCALINGS[best.settings.scaling]}.",
         f"Its settings were: {settings}.",
     ]
     if simplest.id == best.id:
@@ -129,18 +129,18 @@ def _model(sweep: SweepReport, findings: Findings) -> list[str]:
     name, estimate, baselines = METRIC_NAMES[sweep.metric], findings.estimate, findings.baselines
     networks = count(sum(member.networks for member in findings.members), "network")
     origin = "trained on all rows" if _column_with_role(sweep, "order") else "trained on the folds"
-    members = "of the best trial"
+    members = f"of the best trial, {origin}"
     if len(findings.members) > 1:
         shares = [f"{each.architecture} ({each.share:.0%})" for each in findings.members]
         members = (
-            f"from trials of {listed(shares)}, weighted by greedy forward selection on "
-            "out-of-fold predictions (Caruana et al., 2004)"
+            f"from trials of {listed(shares)}, {origin} and weighted by greedy forward "
+            "selection on out-of-fold predictions (Caruana et al., 2004)"
         )
     linear = (
         "" if baselines.linear is None else f" and {score(baselines.linear)} for a linear model"
     )
     sentences = [
-        f"The final model averages {networks} {origin}, {members}.",
+        f"The final model averages {networks} {members}.",
         f"Its {name} on new rows was estimated at {score(estimate.value)} (95% interval "
         f"{score(estimate.low)} to {score(estimate.high)}) by bootstrap bias-corrected "
         "cross-validation, which repeats the selection on each resample (Tsamardinos et al., "

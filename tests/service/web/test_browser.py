@@ -97,6 +97,8 @@ def test_from_a_dropped_file_to_predictions(no_worker, page, service, markup_fil
         ["prediction", *(f"p_{x}" for x in LABELS)]
     )
     expect(page.locator(".predictions td:first-child")).to_have_text(expected[:8])
+    first = model.predict_proba(markup_file)[0, 0]
+    expect(page.locator(".predictions td").nth(1)).to_have_text(f"{first:.4f}")
     with download(page, page.get_by_text("Download predictions"), tmp_path).open() as file:
         assert [row["prediction"] for row in csv.DictReader(file)] == expected
 

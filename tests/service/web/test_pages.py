@@ -4,6 +4,7 @@ import html
 import re
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,11 +12,13 @@ from tests.service.support import EXAMPLE, QUICK
 
 from layersweep import tables
 from layersweep.backend import connect
+from layersweep.web import methods
 from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
 from layersweep.web.overview import Overview
 from layersweep.web.report import render_report
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import Spec, parse_spec
+from layersweep_engine.spec.training import Scaling
 
 
 def words(markup):
@@ -166,10 +169,21 @@ def test_answers_become_options():
 def test_the_methods_say_what_was_done(options, said, unsaid):
     with connect() as backend:
         sweep = backend.run(measurements(), **QUICK | {"target": "y"} | options)
-        methods = Overview(backend, sweep.id).methods
+        paragraph = Overview(backend, sweep.id).methods
     for phrase in [*said, "90 rows", "3 architectures", f"NumPy {np.__version__}"]:
-        assert phrase in methods
-    assert [phrase for phrase in unsaid if phrase in methods] == []
+        assert phrase in paragraph
+    assert [phrase for phrase in unsaid if phrase in paragraph] == []
+
+
+def test_the_methods_have_words_for_every_search_and_scaling():
+    assert methods.SEARCHES.keys() == set(get_args(Spec.model_fields["search"].annotation))
+    assert methods.SCALINGS.keys() == set(get_args(Scaling))
+
+
+def test_a_column_that_gives_the_target_away_is_named_beside_the_answer(service):
+    table = measurements()
+    service.client.run(table | {"copy": table["y"] * 2}, **QUICK | {"target": "y"})
+    assert "'copy'" in read(service, "/sweeps/2").partition("Depth by width")[0]
 
 
 def test_a_report_imports_no_server_or_chart_library():

@@ -31,6 +31,7 @@ def test_a_stranger_is_asked_for_the_token(service, visitor):
         assert "breast" not in response.text
     for path in "/new", "/example":
         assert visitor.post(path, headers={"Origin": service.url}).status_code == 401
+    assert visitor.get("/", headers={"Host": "localhost:99999"}).status_code == 401
     assert not visitor.cookies
 
 
@@ -66,6 +67,7 @@ def test_only_our_own_pages_may_change_anything(service, member):
         {"Sec-Fetch-Site": "same-site"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
+        {"Origin": "http://["},
         {},
     ]
     for headers in elsewhere:

@@ -116,12 +116,13 @@ class PostgreSQL:
             connection.exec_driver_sql("VACUUM (SKIP_LOCKED) chunks")
 
     def is_unreachable(self, error: BaseException) -> bool:
-        if not isinstance(error, DBAPIError):
-            return False
-        return error.connection_invalidated or isinstance(error, OperationalError)
+        if isinstance(error, DBAPIError) and error.connection_invalidated:
+            return True
+        # Class 54 is a statement past one of PostgreSQL's limits, which no wait will mend.
+        return isinstance(error, OperationalError) and not _sqlstate(error).startswith("54")
 
     def is_full(self, error: BaseException) -> bool:
-        return getattr(getattr(error, "orig", None), "sqlstate", None) == "53100"
+        return _sqlstate(error) == "53100"
 
     @staticmethod
     def _configure(connection: Any, _: object) -> None:
@@ -147,6 +148,10 @@ def choose_backend(address: str) -> SQLite | PostgreSQL:
         f"{hide_password(address)} is not a database URL. Write sqlite:///sweeps.db or "
         "postgresql://user:password@host/database, with any @ in the password as %40."
     )
+
+
+def _sqlstate(error: BaseException) -> str:
+    return getattr(getattr(error, "orig", None), "sqlstate", None) or ""
 
 
 def _sqlite_code(error: BaseException) -> str:

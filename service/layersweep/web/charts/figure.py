@@ -86,7 +86,14 @@ def axis(title: str = "", **settings: Any) -> Json:
 def named_axis(title: str, names: Sequence[str], **settings: Any) -> Json:
     """Names at 0, 1, 2... Plotly's own categories would merge equal ones and parse numbers."""
     places = list(range(len(names)))
-    return axis(title, tickvals=places, ticktext=list(names), showgrid=False, **settings)
+    return axis(
+        title,
+        tickvals=places,
+        ticktext=list(names),
+        showgrid=False,
+        autotickangles=[0, -45, -90],
+        **settings,
+    )
 
 
 def log_axis(title: str, values: Sequence[float]) -> Json:

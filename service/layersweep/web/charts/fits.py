@@ -21,6 +21,7 @@ from layersweep_workers.reports import FitReport, SweepSummary, TrialReport
 Fits = Sequence[FitReport]
 
 _MOST_CURVES = 20
+_FEW_EPOCHS = 8
 _LOG_RATIO = 8
 """Losses that differ by more than this are drawn on a logarithmic axis."""
 
@@ -35,8 +36,10 @@ def curves(trial: TrialReport, fits: Fits, role: str | None = None) -> Chart | N
     if not losses:
         return None
     wide = 0 < min(losses) * _LOG_RATIO < max(losses)
+    step = "Iteration" if trial.settings.solver == "lbfgs" else "Epoch"
+    whole = {"dtick": 1} if max(fit.epochs for fit in drawn) < _FEW_EPOCHS else {}
     layout = {
-        "xaxis": axis("Iteration" if trial.settings.solver == "lbfgs" else "Epoch", showgrid=False),
+        "xaxis": axis(step, showgrid=False, **whole),
         "yaxis": log_axis("Loss", losses) if wide else axis("Loss"),
     }
     title = f"Learning curves of the {role}" if role else "Learning curves"

@@ -25,6 +25,7 @@ _Block = list[list[TrialReport | None]]
 _MOST_WIDTHS = 16
 _MOST_DEPTHS = 10
 _WIDTHS_WITH_TEXT = 9
+_OUTLINES = {"best": "solid", "simplest": "5px,3px"}
 _GREYS = [[0, WASH], [1, "var(--scale-grey)"]]
 
 
@@ -38,6 +39,8 @@ def depth_by_width(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart 
     )
     if not all(trial.rank for trial in grid.cells.values()):
         caption += " Grey cells have no finished trial: theirs are rough scores, from a few folds."
+    if picks_of(sweep) and not grid.has_text:
+        caption += " The best has a solid outline, and the simplest a dashed one."
     layout = {
         "xaxis": named_axis("Units in the widest layer", grid.widths),
         "yaxis": named_axis("Hidden layers", grid.depths),
@@ -54,6 +57,7 @@ class _Grid:
         hidden = [trial for trial in trials if trial.layers]
         self._column, self.widths = _bands({trial.width for trial in hidden}, _MOST_WIDTHS)
         self._row, self.depths = _bands({trial.layers for trial in hidden}, _MOST_DEPTHS)
+        self.has_text = len(self.widths) <= _WIDTHS_WITH_TEXT
         if len(hidden) < len(trials):
             self._row = {0: 0} | {depth: row + 1 for depth, row in self._row.items()}
             self.depths = ["0", *self.depths]
@@ -86,19 +90,18 @@ class _Grid:
             row, column = self._place(pick)
             first, last = (0, len(self.widths) - 1) if column is None else (column, column)
             edges = {"x0": first - 0.49, "x1": last + 0.49, "y0": row - 0.48, "y1": row + 0.48}
-            line = {"color": PICK_COLOURS[role], "width": 3}
+            line = {"color": PICK_COLOURS[role], "width": 3, "dash": _OUTLINES[role]}
             shapes.append({"type": "rect", "line": line, **edges})
         return shapes
 
     def _trace(self, block: _Block, finished: bool) -> Json:
         own = [[t if t and bool(t.rank) == finished else None for t in row] for row in block]
-        has_text = len(self.widths) <= _WIDTHS_WITH_TEXT
         return {
             "type": "heatmap",
             "z": [[trial and self._shade(trial) for trial in row] for row in own],
             "customdata": [[trial and trial.id for trial in row] for row in own],
             "text": [[self._text(trial) if trial else "" for trial in row] for row in own],
-            "texttemplate": "%{text}" if has_text else "",
+            "texttemplate": "%{text}" if self.has_text else "",
             "textfont": {"color": INK},
             **tips([trial and describe(trial, self._metric) for trial in row] for row in own),
             "hoverongaps": False,
@@ -109,7 +112,7 @@ class _Grid:
             "zmax": self._high,
             "reversescale": self._metric in LOWER_IS_BETTER,
             # Cells that show their scores need no key. One key serves the linear model's too.
-            "showscale": finished and not has_text and len(block[0]) > 1,
+            "showscale": finished and not self.has_text and len(block[0]) > 1,
             "colorbar": {"thickness": 8, "outlinewidth": 0, "nticks": 5, "tickfont": TICK_FONT},
         }
 

@@ -2,7 +2,6 @@
 
 import hmac
 import time
-from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 
@@ -42,7 +41,7 @@ def is_from_elsewhere(request: Request) -> bool:
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     # Browsers send that header only over HTTPS or to localhost, but Origin with every change.
-    origin = urlsplit(request.headers.get("origin", "")).netloc
+    origin = request.headers.get("origin", "").partition("://")[2]
     return request.method != "GET" and origin != request.headers.get("host")
 
 

@@ -29,19 +29,18 @@ function read(figure, scheme, size) {
 function draw(figure) {
   const plot = figure.querySelector(".plot");
   const size = { width: plot.clientWidth, height: plot.clientHeight };
-  const isNew = !plot.data;
-  const drawn = Plotly.react(plot, read(figure, dark.matches ? "dark" : "light", size));
+  // Not `react`, which keeps the margins of the last size.
+  const drawn = Plotly.newPlot(plot, read(figure, dark.matches ? "dark" : "light", size));
   const { links } = figure.dataset;
-  if (isNew && links) {
-    plot.on("plotly_click", ({ points }) => location.assign(links + points[0].customdata));
-  }
-  if (isNew) resizes.observe(plot);
+  const open = ({ points }) => location.assign(links + points[0].customdata);
+  if (links) plot.on("plotly_click", open);
+  resizes.observe(plot);
   return drawn;
 }
 
 function drawForPaper(figure) {
   const plot = figure.querySelector(".plot");
-  Plotly.react(plot, read(figure, "light", PRINTED));
+  Plotly.newPlot(plot, read(figure, "light", PRINTED));
   plot.style.setProperty("--printed-shape", PRINTED.width / PRINTED.height);
   for (const svg of plot.querySelectorAll(".main-svg")) {
     svg.setAttribute("viewBox", `0 0 ${PRINTED.width} ${PRINTED.height}`);

@@ -16,6 +16,12 @@ function firstRows(text) {
   return rows.slice(0, -1);
 }
 
+/** With no probabilities, every column is a quantity. A label is shown as it is. */
+function rounded(row, header) {
+  if (!header[1]?.startsWith("p_")) return row.map((cell) => Number(Number(cell).toPrecision(6)));
+  return row.map((cell, column) => (column ? Number(cell).toFixed(4) : cell));
+}
+
 function tableRow(tag, texts) {
   const row = document.createElement("tr");
   for (const text of texts) row.appendChild(document.createElement(tag)).textContent = text;
@@ -45,7 +51,8 @@ on("change", "[data-model]", (form, { target }) => {
     const csv = await (await sendFile(url, target)).blob();
     const [header = [], ...rows] = firstRows(await csv.slice(0, PREVIEW_BYTES).text());
     result.querySelector("thead").replaceChildren(tableRow("th", header));
-    result.querySelector("tbody").replaceChildren(...rows.map((row) => tableRow("td", row)));
+    const body = rows.map((row) => tableRow("td", rounded(row, header)));
+    result.querySelector("tbody").replaceChildren(...body);
     result.querySelector("a").href = URL.createObjectURL(csv);
     result.querySelector("strong").textContent = `The first predictions for ${name}`;
     result.hidden = false;
