@@ -12,15 +12,14 @@ import tempfile
 import time
 from collections import Counter
 
+from layersweep_workers import local, sweeps
+from layersweep_workers.broker import Broker
+from layersweep_workers.store import open_store, queries
 from tests.support.datasets import classification
 from tests.support.processes import Processes
 from tests.support.servers import PostgresServer, RedisServer
 from tests.support.sweeps import outcome, submission, wait_for_end
 from tests.support.waiting import wait_until
-
-from layersweep_workers import local, sweeps
-from layersweep_workers.broker import Broker
-from layersweep_workers.store import open_store, queries
 
 LEASE_SECONDS = 1
 WORKERS = 2

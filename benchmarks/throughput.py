@@ -15,11 +15,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import redis
-from tests.support.datasets import classification
-from tests.support.processes import Processes
-from tests.support.servers import PostgresServer, RedisServer
-from tests.support.sweeps import ENDLESS, GRID, submission, wait_for_end
-from tests.support.waiting import wait_until
 
 from layersweep_engine.control import available_cores
 from layersweep_engine.records import Fit, FitResult, Trial
@@ -38,6 +33,11 @@ from layersweep_workers.store import (
     recording,
 )
 from layersweep_workers.store.rounds import Plan
+from tests.support.datasets import classification
+from tests.support.processes import Processes
+from tests.support.servers import PostgresServer, RedisServer
+from tests.support.sweeps import ENDLESS, GRID, submission, wait_for_end
+from tests.support.waiting import wait_until
 
 EQUAL_WORK = {
     "search": "grid",
@@ -47,7 +47,7 @@ EQUAL_WORK = {
     "learning_rate": 0.01,
     "early_stopping": False,
 }
-# Generated tables of the shapes of wdbc, digits and letter. Without early stopping, only shape costs.
+# Generated tables, shaped like wdbc, digits and letter. Without early stopping, only shape costs.
 GRIDS = {
     "small": ((569, 30, 2), {"sizes": "4,8,16,32", "batch_size": 32, "epochs": 100}),
     "medium": ((1797, 64, 10), {"sizes": "16,32,64,128", "batch_size": 64, "epochs": 50}),

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from tests.support.servers import PostgresServer, RedisServer
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from layersweep_engine.control import Control
 from layersweep_engine.fitting import run_fit
@@ -19,11 +20,12 @@ def constant_baseline(problem: Problem) -> tuple[float, float]:
     for fold in range(problem.spec.folds):
         split = problem.split(fold, 0, 0)
         seen, weights = dataset.targets[split.training], problem.row_weights[split.training]
+        totals: ArrayLike
         if problem.classifies:
             totals = np.bincount(seen[:, 0].astype(np.int64), weights, len(dataset.schema.classes))
         else:
             totals = weights @ seen
-        predicted = np.tile(totals / (weights.sum() or 1), (len(split.scoring), 1))
+        predicted = np.tile(np.divide(totals, weights.sum() or 1), (len(split.scoring), 1))
         outcome = problem.outcome(split.scoring, predicted)
         scores.append(problem.metric.score(outcome, problem.row_weights[split.scoring]))
         losses.append(problem.loss(split.scoring, predicted))

@@ -109,10 +109,8 @@ def _with_bytes(problem: Problem, finishers: Sequence[Finisher], load: Load) -> 
 
 
 def _predictions(problem: Problem, finisher: Finisher) -> Doubles:
-    return np.concatenate([
-        decode(problem, finisher.trial, problem.split(*r.fit[1:]), assembly.kept_outputs(problem, r))
-        for r in finisher.results
-    ])  # fmt: skip
+    raw = ((problem.split(*r.fit[1:]), assembly.kept_outputs(problem, r)) for r in finisher.results)
+    return np.concatenate([decode(problem, finisher.trial, *each) for each in raw])
 
 
 def _best_model(

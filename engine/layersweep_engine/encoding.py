@@ -25,11 +25,11 @@ def fit_encoding(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -
     numbers = np.flatnonzero(~is_category)
     cells = sample[:, numbers].astype(np.float64)
     # An empty column is as good as a constant one.
-    cells[:, missing.all(axis=0)[numbers]] = 0
+    cells[:, missing[:, numbers].all(axis=0)] = 0
     rules = [_standardise(numbers, cells) if scaling == "standard" else _clip(numbers, cells)]
     if bins:
         rules.append(_ramps(numbers, cells, bins))
-    rules += [_levels(column, sample[:, column]) for column in np.flatnonzero(is_category)]
+    rules += [_levels(column, sample[:, column]) for column in np.flatnonzero(is_category).tolist()]
     flagged = missing.any(axis=0) & (is_category | (scaling == "robust"))
     rules.append(_rules(Code.SCALED, np.flatnonzero(flagged), 0, 0, fill=1))
     return np.concatenate(rules, dtype=INPUT)

@@ -54,7 +54,7 @@ def divide(dataset: Dataset, dealt: Indices, fold: int, folds: int) -> Division:
         earlier &= ~np.isin(dataset.groups, dataset.groups[scoring])
     if not earlier.any() or not scoring.any():
         raise InputError(
-            f"There are too few distinct times for {folds} folds forward in time. Use fewer --folds."
+            f"There are too few distinct times for {folds} folds in order. Use fewer --folds."
         )
     return Division(np.flatnonzero(earlier), np.flatnonzero(scoring))
 

@@ -126,7 +126,7 @@ class Problem:
         return Outcome(self.dataset.targets[rows], predicted, self.class_weights)
 
     def residuals(self, rows: Indices, predicted: Doubles) -> Doubles:
-        """Their squares sum, over the last axis, to a row's Brier score or relative squared error."""
+        """Their squares sum, over the last axis, to a Brier score or relative squared error."""
         targets = self.dataset.targets[rows]
         if self.classifies:
             return np.asarray(predicted - (targets == np.arange(predicted.shape[-1])))

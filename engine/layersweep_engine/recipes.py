@@ -1,4 +1,4 @@
-"""The settings that each recipe chooses, where the user has not. docs/method.md gives the reasons."""
+"""The settings that each recipe chooses, where the user has not. docs/method.md says why."""
 
 import math
 from dataclasses import replace

@@ -25,7 +25,7 @@ NO_ROWS = np.empty(0, np.int64)
 
 @dataclass(frozen=True, slots=True)
 class Descent:
-    """How to train. The loss is a mean over rows; squared error is halved, and summed over outputs."""
+    """How to train. The loss is a mean over rows; squared error is half the sum over outputs."""
 
     epochs: int = 200
     batch_size: int = 32
@@ -53,7 +53,7 @@ class Descent:
 
 
 class Examples:
-    """Rows to learn from. `targets` are (rows, outputs) numbers, or a flat array of class indices."""
+    """Rows to learn from. `targets` are (rows, outputs) numbers, or (rows,) class indices."""
 
     def __init__(
         self, features: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
@@ -133,7 +133,7 @@ class Trainer:
 
     @property
     def gradient(self) -> Floats:
-        """Of the last batch's mean loss, without any penalty, laid out like the network's memory."""
+        """Of the last batch's mean loss, without penalty, laid out like the network's memory."""
         return np.asarray(self._copies[Copy.GRADIENT] * float(self._state["scale"]))
 
     def _run_slices(self, rows: int, control: Control) -> None:

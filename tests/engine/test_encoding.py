@@ -1,9 +1,9 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from tests.engine.sweeping import make_dataset
 
 from layersweep_engine.encoding import MOST_LEVELS, fit_encoding
 from layersweep_engine.network import Network
+from tests.engine.sweeping import make_dataset
 
 NAN = np.nan
 

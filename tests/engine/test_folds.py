@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from tests.engine.sweeping import make_dataset
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.problem import Problem
 from layersweep_engine.spec import Settings, parse_spec
+from tests.engine.sweeping import make_dataset
 
 
 def splits(dataset, repeat=0, **options):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from tests.engine.twin import Twin
 
 from layersweep_engine.network import Network
 from layersweep_engine.training import Descent, Examples, Trainer
+from tests.engine.twin import Twin
 
 HIDDEN = ["identity", "relu", "logistic", "tanh", "bipolar", "silu"]
 LOSSES = [

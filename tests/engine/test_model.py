@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from tests.engine.sweeping import make_dataset, sweep
 
 from layersweep_engine import archive
 from layersweep_engine.dataset import Dataset
 from layersweep_engine.errors import InputError
 from layersweep_engine.model import Model
+from tests.engine.sweeping import make_dataset, sweep
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 DATASET = make_dataset(X, X.argmax(axis=1), 3, groups=np.arange(60) // 2)

@@ -18,6 +18,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
+
 from tests.support.servers import find_program, free_port
 from tests.support.waiting import wait_until
 

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+
 from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, running_service
 
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import httpx
 from click.testing import CliRunner
-from tests.support.waiting import wait_until
 
 from layersweep import Client, example_path
 from layersweep.cli import program
 from layersweep.http.server import address_of, listen, open_server
+from tests.support.waiting import wait_until
 
 EXAMPLE = str(example_path())
 QUICK = {"target": "diagnosis", "arch": "linear,4,8", "search": "grid", "folds": 3, "epochs": 8}

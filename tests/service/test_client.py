@@ -7,12 +7,12 @@ from http.server import SimpleHTTPRequestHandler
 
 import pandas as pd
 import pytest
-from tests.service.support import ENDLESS, EXAMPLE, QUICK, running_service
 
 from layersweep import Client, InputError
 from layersweep.backend import Watcher
 from layersweep.errors import ServiceError
 from layersweep_workers.errors import NotFoundError, SweepInterrupted
+from tests.service.support import ENDLESS, EXAMPLE, QUICK, running_service
 
 
 def test_a_frame_is_swept_by_the_service_and_keeps_its_labels(service):

@@ -7,7 +7,6 @@ import sys
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, invoke_json
 
 from layersweep.backend import connect
 from layersweep.cli import program
@@ -16,6 +15,7 @@ from layersweep.cli.terminal import format_table
 from layersweep.files import write_whole
 from layersweep.landscape import comparable_scores, leaders_by_place
 from layersweep.wording import format_duration, format_score
+from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, invoke_json
 
 
 def test_run_tells_how_it_read_then_the_leaderboard_and_the_answer():

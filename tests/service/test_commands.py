@@ -6,11 +6,11 @@ import shlex
 
 import polars as pl
 import pytest
-from tests.service.support import ENDLESS, EXAMPLE, QUICK, as_flags, invoke, invoke_json, scores
-from tests.support.waiting import wait_until
 
 from layersweep.backend import connect
 from layersweep.repeat import repeat_command
+from tests.service.support import ENDLESS, EXAMPLE, QUICK, as_flags, invoke, invoke_json, scores
+from tests.support.waiting import wait_until
 
 
 def test_run_gives_the_documented_json_and_the_same_scores_anywhere(anywhere):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import psycopg
 import pytest
+
+from layersweep import Client
 from tests.service.compose import ROOT, Stack, read_compose, read_dockerfile
 from tests.service.support import EXAMPLE, QUICK, invoke_json, scores
 from tests.support.waiting import wait_until
-
-from layersweep import Client
 
 
 def published(compose):

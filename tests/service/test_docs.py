@@ -19,11 +19,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from tests.service import command_reference
-from tests.service.support import EXAMPLE, invoke_json
 
 from layersweep import limits as service_limits
 from layersweep_engine import limits as engine_limits
+from tests.service import command_reference
+from tests.service.support import EXAMPLE, invoke_json
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

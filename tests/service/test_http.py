@@ -11,11 +11,11 @@ import httpx
 import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from tests.service.support import ENDLESS, EXAMPLE, QUICK, invoke
 
 from layersweep.http.server import listen
 from layersweep.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from layersweep.tables.limits import MAX_COLUMNS
+from tests.service.support import ENDLESS, EXAMPLE, QUICK, invoke
 
 CONTENT = Path(EXAMPLE).read_bytes()
 

@@ -10,6 +10,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 import pytest
+
 from tests.service.support import (
     ENDLESS,
     EXAMPLE,

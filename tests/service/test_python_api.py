@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from tests.service.support import EXAMPLE, QUICK, invoke_json, scores
 
 import layersweep
+from tests.service.support import EXAMPLE, QUICK, invoke_json, scores
 
 
 @pytest.mark.parametrize("library", [pd, pl])

@@ -8,6 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 import psycopg
 import pytest
+
+from layersweep import Client
 from tests.service.support import (
     ENDLESS,
     EXAMPLE,
@@ -22,8 +24,6 @@ from tests.service.support import (
 )
 from tests.support.servers import free_port
 from tests.support.waiting import wait_until
-
-from layersweep import Client
 
 
 @pytest.fixture

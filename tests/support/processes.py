@@ -5,9 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.waiting import wait_until
-
 from layersweep_workers.store import monitoring
+from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 

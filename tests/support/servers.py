@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 import redis
+
 from tests.support.waiting import wait_until
 
 

@@ -1,13 +1,12 @@
 """Small sweeps to submit, and what to compare once they have run."""
 
-from tests.support.datasets import classification
-from tests.support.waiting import wait_until
-
 from layersweep_engine.problem import Problem
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.reports import MAX_ID
 from layersweep_workers.store import history, queries
 from layersweep_workers.sweeps import Submission
+from tests.support.datasets import classification
+from tests.support.waiting import wait_until
 
 GRID = {"recipe": "classic", "search": "grid", "arch": "2,4,4x4", "folds": 3, "epochs": 5}
 """Nine fits that take no time."""

@@ -1,13 +1,13 @@
 """Driving the store's transitions one at a time, with results made up on the spot."""
 
 from sqlalchemy import text
-from tests.support.sweeps import GRID, submission
 
 from layersweep_engine.records import FitResult, Round
 from layersweep_engine.search import plan_round
 from layersweep_workers import sweeps
 from layersweep_workers.store import claims, history, lifecycle, recording
 from layersweep_workers.store.rounds import Plan
+from tests.support.sweeps import GRID, submission
 
 WORKER = claims.Claimant("worker", lease_seconds=600)
 DEAD = claims.Claimant("dead", lease_seconds=-1)

@@ -1,9 +1,9 @@
 import pytest
-from tests.support.processes import Processes
-from tests.workers.rigged import Rig
 
 from layersweep_engine import kernels
 from layersweep_workers.store import open_store
+from tests.support.processes import Processes
+from tests.workers.rigged import Rig
 
 
 @pytest.fixture

@@ -1,12 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.sweeps import GRID
-from tests.workers.by_hand import DEAD, WORKER, change, create, record, sql
-
 from layersweep_workers import sweeps
 from layersweep_workers.store import claims, monitoring, queries, recording
 from layersweep_workers.store.claims import Claimant, claim
 from layersweep_workers.store.rounds import Plan
+from tests.support.sweeps import GRID
+from tests.workers.by_hand import DEAD, WORKER, change, create, record, sql
 
 
 def test_each_pack_goes_to_one_of_many_claimants(store):

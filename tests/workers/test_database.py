@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from tests.support.servers import free_port
-from tests.workers.by_hand import change, create, sql
 
 from layersweep_engine.errors import InputError
 from layersweep_workers import settings
 from layersweep_workers.errors import StoreError, StoreUnreachableError
 from layersweep_workers.store import open_store, queries, schema
+from tests.support.servers import free_port
+from tests.workers.by_hand import change, create, sql
 
 
 def python(script, *arguments):

@@ -2,8 +2,6 @@ import math
 
 import numpy as np
 import pytest
-from tests.support.sweeps import GRID
-from tests.workers.by_hand import WORKER, create, record, sql
 
 from layersweep_engine.errors import InputError
 from layersweep_workers import sweeps
@@ -11,6 +9,8 @@ from layersweep_workers.errors import NotFoundError
 from layersweep_workers.reports import TrialQuery
 from layersweep_workers.store.claims import claim
 from layersweep_workers.store.leaderboard import get_trial, list_fits, list_trials
+from tests.support.sweeps import GRID
+from tests.workers.by_hand import WORKER, create, record, sql
 
 
 @pytest.fixture

@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.support.datasets import classification
-from tests.support.sweeps import GRID, submission
-from tests.workers.by_hand import WORKER, change, create, record, sql
 
 from layersweep_workers import sweeps
 from layersweep_workers.context import load_dataset
@@ -16,6 +13,9 @@ from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.store import claims, leaderboard, queries, recording, schema, uploads
 from layersweep_workers.store.claims import Claimant, claim
 from layersweep_workers.store.files import CHUNK_BYTES
+from tests.support.datasets import classification
+from tests.support.sweeps import GRID, submission
+from tests.workers.by_hand import WORKER, change, create, record, sql
 
 
 def states(store, sweep):

@@ -2,10 +2,6 @@ import threading
 
 import numpy as np
 import pytest
-from tests.support.datasets import classification, regression
-from tests.support.sweeps import ENDLESS, GRID, RACE, outcome, submission, wait_for_end
-from tests.support.waiting import wait_until
-from tests.workers.by_hand import sql
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.fitting import run_fit
@@ -13,6 +9,10 @@ from layersweep_workers import job, local, sweeps
 from layersweep_workers.background import BackgroundRunner
 from layersweep_workers.errors import ConflictError, NotFoundError, SweepInterrupted
 from layersweep_workers.store import history, leaderboard, monitoring, queries
+from tests.support.datasets import classification, regression
+from tests.support.sweeps import ENDLESS, GRID, RACE, outcome, submission, wait_for_end
+from tests.support.waiting import wait_until
+from tests.workers.by_hand import sql
 
 
 def test_a_sweep_ends_with_its_picks_and_keeps_only_their_weights(store):

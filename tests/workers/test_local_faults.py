@@ -4,13 +4,13 @@ import resource
 import signal
 
 import pytest
+
+from layersweep_workers import local
+from layersweep_workers.store import leaderboard, queries
 from tests.support.datasets import classification
 from tests.support.sweeps import outcome
 from tests.support.waiting import wait_until
 from tests.workers.by_hand import sql
-
-from layersweep_workers import local
-from layersweep_workers.store import leaderboard, queries
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ from collections import Counter
 
 import pytest
 import redis
-from tests.support.sweeps import GRID, RACE, outcome, submission, wait_for_end
-from tests.support.waiting import wait_until
-from tests.workers.by_hand import sql
-from tests.workers.rigged import MOST_FITS
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.records import Fit
 from layersweep_workers import local, packing, sweeps
 from layersweep_workers.broker import QUEUE, Broker
 from layersweep_workers.store import claims, leaderboard, monitoring, open_store, queries
+from tests.support.sweeps import GRID, RACE, outcome, submission, wait_for_end
+from tests.support.waiting import wait_until
+from tests.workers.by_hand import sql
+from tests.workers.rigged import MOST_FITS
 
 
 @pytest.fixture

@@ -33,10 +33,3 @@ def log(x: Vector) -> Vector:
 @inlined
 def logistic(z: Vector) -> Vector:
     return 1 / (1 + exp(z * -1))
-
-
-@inlined
-def wave(x: Vector) -> Vector:
-    """A smooth wave of period 1 and height 1, within a few percent of sin(2 pi x)."""
-    phase = x - ((x + _ROUNDER) - _ROUNDER)
-    return phase * (8 - 16 * at_least(phase, phase * -1))

@@ -4,7 +4,6 @@ Preprocessing happens here, on the way in, so no fold ever needs its own copy of
 """
 
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
-from layersweep_engine.kernels.elementary import wave
 from layersweep_engine.kernels.layout import BLOCK, Address, Code, Struct
 from layersweep_engine.kernels.machine import index_at, input_at, layer_at
 from layersweep_engine.kernels.matrix import transpose
@@ -60,8 +59,6 @@ def _encode(code: int, x: Vector) -> Vector:
     if code == Code.LEVEL:
         return if_equal(x, 0, 1, 0)
     x = at_most(at_least(x, -1e6), 1e6)
-    if code == Code.WAVE:
-        return wave(x)
     return x / sqrt(1 + x * x * (1 / 9))
 
 

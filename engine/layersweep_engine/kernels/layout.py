@@ -49,7 +49,6 @@ class Code(IntEnum):
     CLIPPED = 1
     RAMP = 2
     LEVEL = 3
-    WAVE = 4
 
 
 class Update(IntEnum):

@@ -24,7 +24,7 @@ FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
 _LANE_NUMBERS = INTS(list(range(LANES)))
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 
@@ -71,6 +71,8 @@ def emit_splat(builder: Builder, value: Value) -> Value:
 
 
 def emit_pointer(builder: Builder, address: Value, kind: Any = FLOAT) -> Value:
+    # LLVM may take an offset of 0 for the base of an address, and would drop a store through it.
+    set.add(builder.function.attributes, "null_pointer_is_valid")  # llvmlite has no name for it.
     return builder.inttoptr(builder.shl(address, INT64(2)), kind.as_pointer())
 
 

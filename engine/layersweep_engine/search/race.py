@@ -90,7 +90,7 @@ class _Race:
         return self._loss(candidate, self.heat) if candidate in self.entered else math.inf
 
     def _leaders(self, field: list[Candidate], places: Sequence[Place]) -> list[Candidate]:
-        """Those still in the race. The best of each variant comes first: unlike trials blend well."""
+        """Those still in the race. Each variant's best comes first: unlike trials blend well."""
         ranked = sorted(field, key=lambda candidate: self._loss(candidate, places))
         limit = self._hopeless_above(self._loss(ranked[0], places), places)
         alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
@@ -120,7 +120,7 @@ class _Race:
         winner = min(field, key=lambda candidate: self._loss(candidate, self.places))
         allowance = _SIMPLER_SHARE * sum(board.cost(candidate, self.places) for candidate in field)
         limit = self._hopeless_above(self._loss(winner, self.heat), self.heat)
-        chosen = []
+        chosen: list[Candidate] = []
         for candidate in sorted(self.entered, key=parameters):
             loss = self._loss(candidate, self.heat)
             if parameters(candidate) < parameters(winner) and loss < limit:

@@ -116,7 +116,7 @@ class Space:
         if (parameters := self.parameters(candidate)) > MAX_PARAMETERS:
             raise InputError(
                 f"{format_architecture(candidate.architecture):.60} would have {parameters:,} "
-                f"parameters; the limit is {MAX_PARAMETERS:,}. Use smaller --sizes or fewer --layers."
+                f"parameters; the limit is {MAX_PARAMETERS:,}. Use smaller or fewer layers."
             )
 
     def check_size(self, trials: int) -> None:

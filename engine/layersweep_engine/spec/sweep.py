@@ -62,7 +62,7 @@ class ValidationOptions(Options):
     )
     metric: MetricName | None = Field(
         default=None,
-        description="What ranks the trials. Unless given: accuracy, rmse, or r2 for several targets.",
+        description="What ranks the trials. If unset: accuracy, rmse, or r2 for several targets.",
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same scores.")
 

@@ -9,19 +9,9 @@ from layersweep_engine.kernels.layout import Code, Structs, Unit
 from layersweep_engine.network import Network
 
 
-def _bounded(graph: Graph, x: Value) -> Value:
-    return graph("Clip", x, -1e6, 1e6)
-
-
 def _clipped(graph: Graph, x: Value) -> Value:
-    x = _bounded(graph, x)
+    x = graph("Clip", x, -1e6, 1e6)
     return graph("Div", x, graph("Sqrt", graph("Add", graph("Div", graph("Mul", x, x), 9), 1)))
-
-
-def _wave(graph: Graph, x: Value) -> Value:
-    x = _bounded(graph, x)
-    phase = graph("Sub", x, graph("Round", x))
-    return graph("Mul", phase, graph("Sub", 8, graph("Mul", graph("Abs", phase), 16)))
 
 
 CODES: dict[Code, Callable[[Graph, Value], Value]] = {
@@ -29,7 +19,6 @@ CODES: dict[Code, Callable[[Graph, Value], Value]] = {
     Code.CLIPPED: _clipped,
     Code.RAMP: lambda graph, x: graph("Clip", x, -0.5, 0.5),
     Code.LEVEL: lambda graph, x: graph.cast(graph("Equal", x, 0), np.float32),
-    Code.WAVE: _wave,
 }
 
 UNITS: dict[Unit, Callable[[Graph, Value], Value]] = {

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from tests.service.tables.support import column, csv_of, inspect, measurements, read, report, upload
 
 from layersweep import tables
 from layersweep_engine.errors import InputError
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, report, upload
 
 
 def tabbed(cells):

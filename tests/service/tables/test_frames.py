@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from tests.service.tables.support import read
 
 from layersweep import tables
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import ReadingOptions
+from tests.service.tables.support import read
 
 COLUMNS = {"x": [1.5, None, 3.0], "city": ["b", "a", None], "y": [7, 2, 7]}
 FEATURES = [[1.5, 1], [np.nan, 0], [3, np.nan]]

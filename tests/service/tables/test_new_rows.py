@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from tests.service.tables.support import csv_of, read, upload
 
 from layersweep import tables
 from layersweep_engine.errors import InputError
 from layersweep_engine.schema import Feature, Schema
 from layersweep_engine.spec.reading import FileOptions
+from tests.service.tables.support import csv_of, read, upload
 
 NAN = np.nan
 TRAINING = "id,dose,code,y\n1,1.5,007,yes\n2,-9,A,no\n3,2.5,true,no\n4,3.5,A,yes\n"

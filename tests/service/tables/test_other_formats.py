@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from tests.service.tables.support import column, csv_of, measurements, read, report, upload
 
 from layersweep import tables
 from layersweep.tables import limits
 from layersweep_engine.errors import InputError
+from tests.service.tables.support import column, csv_of, measurements, read, report, upload
 
 ARFF = """% A comment, with commas
 $ and a comment that lost its sign

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tests.service.tables.support import csv_of, inspect, measurements, read, report
 
 from layersweep_engine.errors import InputError
+from tests.service.tables.support import csv_of, inspect, measurements, read, report
 
 ROWS = 60
 X = measurements(ROWS)

@@ -7,11 +7,11 @@ import random
 
 import numpy as np
 import pytest
-from tests.service.tables.support import read, upload
 
 from layersweep import tables
 from layersweep.tables import delimited
 from layersweep_engine.errors import InputError
+from tests.service.tables.support import read, upload
 
 WORDS = ["red", "São Paulo", "a;b", "x, y", 'say "hi"', "None", "5 €", "two\nlines", "p|q", "B12"]
 

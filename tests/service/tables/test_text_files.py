@@ -8,11 +8,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 
 from layersweep import tables
 from layersweep.tables import delimited
 from layersweep_engine.errors import InputError
+from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 
 HEADER = "size,city,dose,y\n"
 ROWS = "1.5,Zürich,10,yes\n-2.25,Köln,,no\n3.5,Zürich,30,no\n4.75,Köln,10,yes\n0.5,Köln,20,no\n"

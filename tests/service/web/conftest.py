@@ -2,6 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
 from tests.support.servers import find_program
 
 expect.set_options(timeout=60_000)

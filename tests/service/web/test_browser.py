@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from tests.service.support import ENDLESS, EXAMPLE, QUICK
 
 import layersweep
 from layersweep.backend import connect
@@ -16,6 +15,7 @@ from layersweep.web.notebook import render_notebook
 from layersweep.web.report import render_report
 from layersweep_workers.background import BackgroundRunner
 from layersweep_workers.store import open_store
+from tests.service.support import ENDLESS, EXAMPLE, QUICK
 
 # Markup for HTML, for an embedded script, for Plotly and for its templates.
 COLUMN = '<a href="//a">%{x}</a>'

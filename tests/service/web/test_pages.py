@@ -8,7 +8,6 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from tests.service.support import EXAMPLE, QUICK
 
 from layersweep import tables
 from layersweep.backend import connect
@@ -19,6 +18,7 @@ from layersweep.web.report import render_report
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import Spec, parse_spec
 from layersweep_engine.spec.training import Scaling
+from tests.service.support import EXAMPLE, QUICK
 
 
 def words(markup):

@@ -48,7 +48,9 @@ def count_workers(connection: Connection) -> int:
 
 @reads
 def list_workers(connection: Connection) -> list[WorkerReport]:
-    held = select(*packs.c["worker", "sweep_id", "fits"], Now() - packs.c.claimed).where(HELD)
+    held = select(packs.c.worker, packs.c.sweep_id, packs.c.fits, Now() - packs.c.claimed).where(
+        HELD
+    )
     running = defaultdict(list)
     for worker, sweep_id, stored, seconds in connection.execute(held).all():
         fits = decode_pack(stored)
