@@ -8,9 +8,9 @@ import numpy as np
 
 from layersweep_engine import assembly, blending, diagnostics
 from layersweep_engine.architecture import format_architecture
-from layersweep_engine.arrays import Doubles
+from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.baselines import constant_baseline, linear_baseline
-from layersweep_engine.control import Control
+from layersweep_engine.control import Control, meanwhile
 from layersweep_engine.dataset import Dataset
 from layersweep_engine.findings import Baselines, Findings, Member
 from layersweep_engine.fitting import decode, kept_rows
@@ -24,6 +24,8 @@ from layersweep_engine.selection import Finisher, find_simplest, full_fits, rank
 Load = Callable[[Sequence[int]], Sequence[FitResult]]
 """Gives these trials' results with their byte strings."""
 
+_RIVAL_ERRORS = 4
+_RIVAL_LOSS = 1.6
 _MOST_RIVALS = 300
 _MOST_PREDICTIONS = 8_000_000
 _MOST_FOLDS = 25
@@ -44,47 +46,37 @@ def conclude(
     control: Control,
     test: Dataset | None = None,
 ) -> Conclusion:
-    schema, ranking = problem.dataset.schema, rank(problem.spec, trials, results)
-    rivals = _with_bytes(problem, ranking[: _rival_count(problem)], load)
-    rows = assembly.rows_of_kept_outputs(problem, rivals[0].results)
-    chosen = blending.blend(problem, rows, np.array([_predictions(problem, r) for r in rivals]))
-    members = [(rivals[index], share) for index, share in chosen.shares.items()]
-
-    # A fold's model is its network of each member. It has seen none of the fold's scoring rows.
-    voters = [
-        [v.with_share(share) for v in assembly.fold_voters(problem, m.trial, m.results, control)]
-        for m, share in members
-    ]
-    scoring = [problem.split(*result.fit[1:]).scoring for result in rivals[0].results]
-    models = [Model(schema, fold_voters) for fold_voters in zip(*voters, strict=True)]
-    folds = list(zip(models, scoring, strict=True))[: problem.spec.folds]
-    rows = np.concatenate(scoring[: len(folds)])
-    predicted = [
-        model.predict(problem.dataset.features[own], control.threads()) for model, own in folds
-    ]
-    outcome, weights = problem.outcome(rows, np.concatenate(predicted)), problem.row_weights[rows]
-    metrics = diagnostics.score_all(schema, outcome, weights)
-
-    best, contents = _best_model(problem, members, voters, control)
+    ranking = rank(problem.spec, trials, results)
     simplest = find_simplest(problem.spec, ranking).trial
-    constant, constant_loss = constant_baseline(problem)
-    score = metrics.get(problem.spec.metric or "", ranking[0].standing.score or 0.0)
+    own_results = load([simplest.number])
+
+    def train_others(spare: Control) -> tuple[Model, float | None]:
+        single = assembly.train_model(problem, simplest, spare, own_results)
+        return single, linear_baseline(problem, ranking, spare)
+
+    with meanwhile(control, train_others) as others:
+        rivals = _with_bytes(problem, _rivals(problem, ranking), load)
+        rows = assembly.rows_of_kept_outputs(problem, rivals[0].results)
+        chosen = blending.blend(problem, rows, np.array([_predictions(problem, r) for r in rivals]))
+        members = [(rivals[index], share) for index, share in chosen.shares.items()]
+        voters = [_fold_voters(problem, member, share, control) for member, share in members]
+        constant, constant_loss = constant_baseline(problem)
+        folds = _fold_models(problem, rivals[0], voters)
+        diagnosis = diagnostics.diagnose(problem, folds, constant_loss, control)
+        best, contents = _best_model(problem, members, voters, control)
+        single, linear = others()
+
+    score = diagnosis["metrics"].get(problem.spec.metric, ranking[0].standing.score)
     findings = Findings(
         best=ranking[0].trial.number,
         simplest=simplest.number,
         members=contents,
         estimate=blending.estimate(problem, score, chosen),
-        baselines=Baselines(constant=constant, linear=linear_baseline(problem, ranking, control)),
-        metrics=metrics,
-        importance=diagnostics.importance(problem, folds, constant_loss, control),
-        classes=list(schema.classes),
-        confusion=diagnostics.confusion(outcome) if problem.classifies else [],
-        roc=diagnostics.roc_curves(schema, outcome, weights) if problem.classifies else [],
-        residuals=[] if problem.classifies else diagnostics.residuals(schema, outcome),
+        baselines=Baselines(constant=constant, linear=linear),
         test=None if test is None else _score_test(best, test, control),
+        **diagnosis,
     )
     notes = remark_on_result(problem, trials, ranking[0].trial, simplest, findings)
-    single = assembly.train_model(problem, simplest, control, load([simplest.number]))
     return Conclusion(
         findings.model_copy(update={"notes": notes}), {"best": best, "simplest": single}
     )
@@ -94,10 +86,19 @@ def _folds_used(problem: Problem) -> int:
     return max(problem.spec.folds, min(_MOST_FOLDS, problem.spec.folds * problem.spec.repeats))
 
 
-def _rival_count(problem: Problem) -> int:
+def _rivals(problem: Problem, ranking: Sequence[Finisher]) -> list[Finisher]:
+    """The trials that might have won on other rows, or may earn a place in the blend."""
+    best = ranking[0].standing
+    least_merit = (best.merit or 0.0) - _RIVAL_ERRORS * (best.error or 0.0)
+    close = [
+        finisher
+        for finisher in ranking
+        if (finisher.standing.merit or 0.0) >= least_merit
+        or (finisher.standing.loss or 0.0) <= _RIVAL_LOSS * (best.loss or 0.0)
+    ]
     rows = min(kept_rows(problem), problem.dataset.rows // problem.spec.folds + 1)
     values = rows * _folds_used(problem) * max(problem.outputs, 2)
-    return max(2, min(_MOST_RIVALS, _MOST_PREDICTIONS // values))
+    return close[: max(2, min(_MOST_RIVALS, _MOST_PREDICTIONS // values))]
 
 
 def _with_bytes(problem: Problem, finishers: Sequence[Finisher], load: Load) -> list[Finisher]:
@@ -111,6 +112,21 @@ def _with_bytes(problem: Problem, finishers: Sequence[Finisher], load: Load) -> 
 def _predictions(problem: Problem, finisher: Finisher) -> Doubles:
     raw = ((problem.split(*r.fit[1:]), assembly.kept_outputs(problem, r)) for r in finisher.results)
     return np.concatenate([decode(problem, finisher.trial, *each) for each in raw])
+
+
+def _fold_voters(problem: Problem, member: Finisher, share: float, control: Control) -> list[Voter]:
+    voters = assembly.fold_voters(problem, member.trial, member.results, control)
+    return [voter.with_share(share) for voter in voters]
+
+
+def _fold_models(
+    problem: Problem, best: Finisher, voters: list[list[Voter]]
+) -> list[tuple[Model, Indices]]:
+    """For each fold, its network of every member, and the rows that none of them has seen."""
+    return [
+        (Model(problem.dataset.schema, own), problem.split(*result.fit[1:]).scoring)
+        for result, *own in zip(best.results[: problem.spec.folds], *voters, strict=False)
+    ]
 
 
 def _best_model(

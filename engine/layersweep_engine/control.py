@@ -3,11 +3,15 @@
 import math
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
+from typing import TypeVar
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,35 @@ class Control:
 
 
 UNATTENDED = Control()
+Result = TypeVar("Result")
+
+
+@contextmanager
+def meanwhile(
+    control: Control, work: Callable[[Control], Result]
+) -> Iterator[Callable[[], Result]]:
+    """Start `work` on the spare cores, if there are any. Yields a way to wait for its result."""
+    if control.threads() < 2:
+        yield lambda: work(control)
+        return
+    awaited, unwanted = Event(), Event()
+
+    def checkpoint(share: float) -> None:
+        if unwanted.is_set():
+            raise CancelledError
+        control.checkpoint(share)
+
+    def result() -> Result:
+        awaited.set()
+        return future.result()
+
+    spare = Control(lambda: max(1, control.threads() - (not awaited.is_set())), checkpoint)
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work, spare)
+        try:
+            yield result
+        finally:
+            unwanted.set()
 
 
 def available_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,18 +23,36 @@ _SHUFFLED_COLUMNS = 200
 _SHUFFLED_CELLS_AT_ONCE = 2_000_000
 
 
+def diagnose(
+    problem: Problem, folds: Sequence[tuple[Model, Indices]], constant_loss: float, control: Control
+) -> dict[str, Any]:
+    """Those fields of the findings, from each fold's model and its scoring rows."""
+    schema, features = problem.dataset.schema, problem.dataset.features
+    rows = np.concatenate([scoring for _, scoring in folds])
+    predicted = [model.predict(features[scoring], control.threads()) for model, scoring in folds]
+    outcome, weights = problem.outcome(rows, np.concatenate(predicted)), problem.row_weights[rows]
+    fields: dict[str, Any] = {
+        "metrics": score_all(schema, outcome, weights),
+        "importance": _importance(problem, folds, constant_loss, control),
+    }
+    if not problem.classifies:
+        return fields | {"residuals": _residuals(schema, outcome)}
+    curves = _roc_curves(schema, outcome, weights)
+    return fields | {"classes": schema.classes, "confusion": _confusion(outcome), "roc": curves}
+
+
 def score_all(schema: Schema, outcome: Outcome, weights: Doubles) -> dict[str, float]:
     scores = {name: METRICS[name].score(outcome, weights) for name in metrics_of(schema.task)}
     return {name: score for name, score in scores.items() if score is not None}
 
 
-def confusion(outcome: Outcome) -> list[list[int]]:
+def _confusion(outcome: Outcome) -> list[list[int]]:
     classes = outcome.predicted.shape[1]
     cells = np.bincount(outcome.labels * classes + outcome.chosen, minlength=classes**2)
     return list(cells.reshape(classes, classes).tolist())
 
 
-def roc_curves(schema: Schema, outcome: Outcome, weights: Doubles) -> list[Roc]:
+def _roc_curves(schema: Schema, outcome: Outcome, weights: Doubles) -> list[Roc]:
     """Of the second of two classes, or of the commonest of more."""
     totals = np.bincount(outcome.labels, weights, len(schema.classes))
     commonest = sorted(np.argsort(-totals, kind="stable")[:_PLOTTED_SERIES])
@@ -55,7 +74,7 @@ def roc_curves(schema: Schema, outcome: Outcome, weights: Doubles) -> list[Roc]:
     return curves
 
 
-def residuals(schema: Schema, outcome: Outcome) -> list[Residuals]:
+def _residuals(schema: Schema, outcome: Outcome) -> list[Residuals]:
     every = -(-len(outcome.targets) // _PLOTTED_ROWS)
     series = zip(
         schema.targets, outcome.targets[::every].T, outcome.predicted[::every].T, strict=True
@@ -66,7 +85,7 @@ def residuals(schema: Schema, outcome: Outcome) -> list[Residuals]:
     ]
 
 
-def importance(
+def _importance(
     problem: Problem, folds: Sequence[tuple[Model, Indices]], unit: float, control: Control
 ) -> list[Importance]:
     """The rise in loss, over `unit`, when a column is shuffled among a fold's scoring rows."""

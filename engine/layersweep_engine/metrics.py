@@ -72,7 +72,7 @@ def _auc(outcome: Outcome, weights: Doubles) -> Doubles:
 
 def roc(outcome: Outcome, weights: Doubles, label: int) -> tuple[Doubles, Doubles]:
     """False and true positive rates, as the threshold falls through each distinct probability."""
-    falling = np.argsort(-outcome.predicted[:, label], kind="stable")
+    falling = np.argsort(-outcome.predicted[:, label])
     steps = np.flatnonzero(np.diff(outcome.predicted[falling, label], append=-1))
     positive = outcome.labels[falling] == label
     rates = []

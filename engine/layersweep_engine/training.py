@@ -158,10 +158,11 @@ class Trainer:
             self._state[name] = value
 
     def __getstate__(self) -> tuple[object, ...]:
-        counters = {name: int(self._state[name]) for name in ("random", "steps")}
+        carried = "random", "steps", "velocity_share", "variance_share"
+        counters = {name: self._state[name].item() for name in carried}
         return self.network, self.descent, self._copies, counters
 
-    def __setstate__(self, state: tuple[Network, Descent, Floats, dict[str, int]]) -> None:
+    def __setstate__(self, state: tuple[Network, Descent, Floats, dict[str, float]]) -> None:
         # Built afresh, as a copy must not inherit addresses.
         network, descent, copies, counters = state
         Trainer.__init__(self, network, descent)

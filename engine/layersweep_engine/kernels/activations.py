@@ -16,21 +16,21 @@ from layersweep_engine.kernels.vector import (
 
 
 @inlined
-def respond(kind: int, gain: Vector, z: Vector) -> tuple[Vector, Vector]:
+def respond(kind: int, gain: float, z: Vector) -> tuple[Vector, Vector]:
     """f(z) and f'(z)."""
     if kind == Unit.RELU:
         return at_least(z, 0), if_less(0, z, 1, 0)
     if kind == Unit.LOGISTIC:
-        f = logistic(gain * z)
-        return f, gain * f * (1 - f)
+        f = logistic(z, gain)
+        return f, gain * (f - f * f)
     if kind == Unit.SILU:
-        gate = logistic(z)
+        gate = logistic(z, 1.0)
         return z * gate, gate + z * gate * (1 - gate)
     if kind == Unit.TANH:
-        f = 2 * logistic(2 * z) - 1
+        f = 2 * logistic(z, 2.0) - 1
         return f, 1 - f * f
     if kind == Unit.BIPOLAR:
-        f = 2 * logistic(z) - 1
+        f = 2 * logistic(z, 1.0) - 1
         return f, (1 - f * f) * 0.5
     if kind == Unit.THRESHOLD:
         # It has no gradient. Pretending that it is 1 turns the delta rule into the perceptron rule.
@@ -45,11 +45,11 @@ def activate(
     kind: int, gain: float, layer: Struct, biases: Address, count: int, slot: Address
 ) -> None:
     """Turn a layer's weighted sums into its values, in place, and note its slopes."""
-    values, slopes, gains = slot + layer.values, slot + layer.slopes, splat(gain)
+    values, slopes = slot + layer.values, slot + layer.slopes
     for unit in range(layer.units):
         bias = read(biases + unit)
         for i in range(unit * BLOCK, unit * BLOCK + count, LANES):
-            value, slope = respond(kind, gains, load(values + i) + bias)
+            value, slope = respond(kind, gain, load(values + i) + bias)
             store(values + i, value)
             store(slopes + i, slope)
 

@@ -22,6 +22,8 @@ LANES = int(os.environ.get("LAYERSWEEP_VECTOR_LANES", _NATIVE_LANES))
 TILE_ROWS = 4
 # A tile's sums and one row of operands must fit in the registers: 32 on AVX-512 and NEON, or 16.
 TILE_VECTORS = 4 if LANES == 16 or "+neon" in _FEATURES else 3 if LANES == 8 else 2
+TALL_ROWS = 8
+"""Of a tile that is one vector wide. With fewer sums, each would wait for its last addition."""
 PANEL_DEPTH = 128
 """A tile's operand panel of this depth stays in the first-level cache."""
 

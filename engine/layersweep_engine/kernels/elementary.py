@@ -8,16 +8,27 @@ from layersweep_engine.kernels.vector import Vector, at_least, at_most, bits_to_
 _LN2 = math.log(2)
 # Adding this rounds a float32 to a whole number n, and leaves n + 127 in its lowest bits.
 _ROUNDER = 1.5 * 2**23 + 127
+# The polynomial that is nearest to 2^r for |r| <= 1/2: its relative error is under 1e-7.
+_A, _B, _C, _D, _E = 0.693146978, 0.240222421, 0.0555073374, 0.00967151281, 0.00132647272
 
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """e^x = 2^n e^r, with r small enough for a short series."""
-    x = at_most(at_least(x, -87.0), 87.0)
-    rounded = x * (1 / _LN2) + _ROUNDER
-    r = x - (rounded - _ROUNDER) * _LN2
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
-    return series * bits_to_exponent(rounded)
+    return _exp2(x * (1 / _LN2))
+
+
+@inlined
+def logistic(z: Vector, gain: float) -> Vector:
+    return 1 / (1 + _exp2(z * (gain * (-1 / _LN2))))
+
+
+@inlined
+def _exp2(x: Vector) -> Vector:
+    """2^x = 2^n 2^r, where n is the nearest whole number."""
+    x = at_most(at_least(x, -126.0), 126.0)
+    rounded = x + _ROUNDER
+    r = x - (rounded - _ROUNDER)
+    return (1 + r * (_A + r * (_B + r * (_C + r * (_D + r * _E))))) * bits_to_exponent(rounded)
 
 
 @inlined
@@ -28,8 +39,3 @@ def log(x: Vector) -> Vector:
     s = (m - 1) / (m + 1)
     square = s * s
     return n * _LN2 + s * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
-
-
-@inlined
-def logistic(z: Vector) -> Vector:
-    return 1 / (1 + exp(z * -1))

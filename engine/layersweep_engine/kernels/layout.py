@@ -96,7 +96,8 @@ TRAINING = _struct(
     "epochs batch_size update cross_entropy shuffle scheduled by_weight patience "
     "random key position batch_start batch_end epoch steps best_epoch finished",
     "learning_rate momentum beta2 epsilon weight_decay penalty dropout smoothing sparsity "
-    "rate step_size scale batch_weight epoch_loss epoch_weight best_loss",
+    "rate step_size scale velocity_share variance_share "
+    "batch_weight epoch_loss epoch_weight best_loss",
 )
 
 

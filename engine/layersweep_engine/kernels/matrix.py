@@ -2,7 +2,14 @@
 
 from numba.core import cgutils, types
 
-from layersweep_engine.kernels.compiler import LANES, PANEL_DEPTH, TILE_ROWS, TILE_VECTORS, kernel
+from layersweep_engine.kernels.compiler import (
+    LANES,
+    PANEL_DEPTH,
+    TALL_ROWS,
+    TILE_ROWS,
+    TILE_VECTORS,
+    kernel,
+)
 from layersweep_engine.kernels.layout import Address
 from layersweep_engine.kernels.vector import (
     FLOATS,
@@ -42,12 +49,14 @@ def multiply(
         left = (columns - column + LANES - 1) // LANES
         # A lone last vector would leave the multipliers waiting, so share it out.
         vectors = TILE_VECTORS - 1 if left == TILE_VECTORS + 1 else min(left, TILE_VECTORS)
+        height = TALL_ROWS if vectors == 1 and rows > TILE_ROWS else TILE_ROWS
+        shape = height * TILE_VECTORS + vectors
         for k in range(0, depth, PANEL_DEPTH):
             panel, steps = b + k * b_pitch + column, min(PANEL_DEPTH, depth - k)
-            for row in range(0, rows, TILE_ROWS):
+            for row in range(0, rows, height):
                 out, factors = c + row * c_pitch + column, a + row * a_pitch + k * a_step
                 keep = add or k > 0
-                _tile(out, c_pitch, factors, a_pitch, a_step, panel, b_pitch, steps, keep, vectors)
+                _tile(out, c_pitch, factors, a_pitch, a_step, panel, b_pitch, steps, keep, shape)
         column += vectors * LANES
 
 
@@ -64,23 +73,23 @@ def transpose(
 
 @primitive(nothing, *[whole] * 8, types.boolean, whole)
 def _tile(builder: Builder, *arguments: Value) -> None:
-    """Choose among copies of the micro-kernel, one for each width."""
+    """Choose among copies of the micro-kernel, one for each shape."""
     end = builder.append_basic_block()
     switch = builder.switch(arguments[-1], end)
-    for vectors in range(1, TILE_VECTORS + 1):
+    for rows, vectors in [(TALL_ROWS, 1), *((TILE_ROWS, v + 1) for v in range(TILE_VECTORS))]:
         case = builder.append_basic_block()
-        switch.add_case(vectors, case)
+        switch.add_case(rows * TILE_VECTORS + vectors, case)
         builder.position_at_end(case)
-        _emit_tile(builder, vectors, *arguments[:-1])
+        _emit_tile(builder, rows, vectors, *arguments[:-1])
         builder.branch(end)
     builder.position_at_end(end)
 
 
-def _emit_tile(builder: Builder, vectors: int, *arguments: Value) -> None:
+def _emit_tile(builder: Builder, rows: int, vectors: int, *arguments: Value) -> None:
     """The micro-kernel. Python's loops run while compiling, so every sum gets a register."""
     c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, keep = arguments
     a, b, c = (emit_pointer(builder, address) for address in (a, b, c))
-    cells = [(row, v) for row in range(TILE_ROWS) for v in range(vectors)]
+    cells = [(row, v) for row in range(rows) for v in range(vectors)]
     outputs = {(row, v): _vector_at(builder, c, INT64(row), c_pitch, v) for row, v in cells}
     sums = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}
     with builder.if_then(keep):
@@ -92,7 +101,7 @@ def _emit_tile(builder: Builder, vectors: int, *arguments: Value) -> None:
             builder.load(_vector_at(builder, b, k, b_pitch, v), align=4) for v in range(vectors)
         ]
         a_column = builder.gep(a, [builder.mul(k, a_step)])
-        for row in range(TILE_ROWS):
+        for row in range(rows):
             factor = builder.load(builder.gep(a_column, [builder.mul(INT64(row), a_pitch)]))
             for v in range(vectors):
                 terms = emit_splat(builder, factor), b_row[v], builder.load(sums[row, v])

@@ -23,7 +23,10 @@ def plan_step(fit: Struct) -> None:
         fit.rate *= min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
     fit.step_size = fit.rate
     if fit.update == Update.ADAM:
-        fit.step_size *= math.sqrt(1 - fit.beta2**fit.steps) / (1 - fit.momentum**fit.steps)
+        # Both averages start at zero, so they have reached only 1 - beta ** steps of their size.
+        fit.velocity_share += (1 - fit.momentum) * (1 - fit.velocity_share)
+        fit.variance_share += (1 - fit.beta2) * (1 - fit.variance_share)
+        fit.step_size *= math.sqrt(fit.variance_share) / fit.velocity_share
 
 
 @kernel
