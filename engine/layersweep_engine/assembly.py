@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from layersweep_engine.architecture import format_architecture
-from layersweep_engine.arrays import Floats, Indices
+from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.calibration import Calibration, calibrate
 from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
 from layersweep_engine.fitting import (
+    decode,
     has_diverged,
     kept_rows,
     make_voter,
@@ -69,7 +70,17 @@ def fold_voters(
     return voters
 
 
-def kept_outputs(problem: Problem, result: FitResult) -> Floats:
+def out_of_fold(problem: Problem, trial: Trial, results: Sequence[FitResult]) -> Doubles:
+    """The predictions for `rows_of_kept_outputs`, with the timidity of label smoothing undone."""
+    if problem.classifies and trial.settings.label_smoothing:
+        sharpness = _calibrate(problem, results).sharpness
+        sharpened = Calibration(sharpness, sharpness * uncalibrated(problem).offsets)
+        return np.concatenate([sharpened.probabilities(_kept_outputs(problem, r)) for r in results])
+    raw = ((problem.split(*r.fit[1:]), _kept_outputs(problem, r)) for r in results)
+    return np.concatenate([decode(problem, trial, *each) for each in raw])
+
+
+def _kept_outputs(problem: Problem, result: FitResult) -> Floats:
     return np.frombuffer(result.predictions or b"", "<f4").reshape(-1, problem.outputs)
 
 
@@ -82,6 +93,6 @@ def _calibrate(problem: Problem, results: Sequence[FitResult]) -> Calibration:
     if not (problem.classifies and results):
         return uncalibrated(problem)
     rows = rows_of_kept_outputs(problem, results)
-    sums = np.concatenate([kept_outputs(problem, result) for result in results])
+    sums = np.concatenate([_kept_outputs(problem, result) for result in results])
     labels, weights = problem.dataset.labels[rows], problem.row_weights[rows]
     return calibrate(sums, labels, weights, uncalibrated(problem))

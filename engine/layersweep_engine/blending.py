@@ -21,23 +21,27 @@ _NORMAL_95 = 1.96
 class Blend:
     shares: dict[int, float]
     """By index into the predictions. The first, the best trial, is always among them."""
+    score: float
+    """Out of fold, and before calibration, which is fitted to the same rows."""
     luck: float
-    """How far the blend's out-of-fold score overstates what it scores on other rows."""
+    """How far that score overstates what it scores on other rows."""
     spread: float
     """The standard deviation of that score over resamples."""
 
 
-def blend(problem: Problem, rows: Indices, predictions: Doubles) -> Blend:
+def blend(problem: Problem, rows: Indices, predictions: Doubles, screened: Indices) -> Blend:
     """`predictions` are (trials, rows, outputs), out of fold, with the best trial first.
 
     The whole choice is made again on bootstrap resamples, and each time scored on the rows that
-    the resample left out (Tsamardinos et al., 2018). Nothing is trained.
+    the resample left out (Tsamardinos et al., 2018). Nothing is trained. A race's choice cannot be
+    made again, so the `screened` rows, on which it was made, never count in that score.
     """
     metric, weights = problem.metric, problem.row_weights[rows]
+    fresh = weights * ~np.isin(rows, screened)
     draws = _resample(problem, rows)
     # The first weighting is the real one.
     chosen_on = np.vstack([weights, draws * weights])
-    scored_on = np.vstack([weights, (draws == 0) * weights])
+    scored_on = np.vstack([weights, (draws == 0) * fresh])
     sign = -1 if problem.spec.metric in LOWER_IS_BETTER else 1
     merits = sign * np.array(
         [metric.under(problem.outcome(rows, p), chosen_on) for p in predictions]
@@ -58,17 +62,24 @@ def blend(problem: Problem, rows: Indices, predictions: Doubles) -> Blend:
         honest = np.nan_to_num(scores[:1])
     members = {int(i): float(s) for i, s in zip(contenders[0], shares[0], strict=True) if s}
     # With one trial nothing was chosen, and the gap would be only the resamples' own noise.
-    luck = max(0.0, sign * float(scores[0] - honest.mean())) if len(predictions) > 1 else 0.0
-    return Blend(members, sign * luck, float(honest.std()))
+    chose = len(predictions) > 1 or len(screened) > 0
+    luck = max(0.0, sign * float(scores[0] - honest.mean())) if chose else 0.0
+    return Blend(members, float(scores[0]), sign * luck, float(honest.std()))
 
 
-def estimate(problem: Problem, score: float, chosen: Blend) -> Estimate:
+def estimate(problem: Problem, calibrated_score: float, chosen: Blend, constant: float) -> Estimate:
     metric = problem.metric
+    # Log loss is the one metric that calibration changes by more than its own luck.
+    needs_calibration = problem.spec.metric == "log_loss" or not np.isfinite(chosen.score)
+    score = calibrated_score if needs_calibration else chosen.score
     value, margin = score - chosen.luck, _NORMAL_95 * chosen.spread
     if problem.classifies:
         # The rule of three: a kind of error that no row shows may still be this common.
         margin = max(margin, 3 / problem.dataset.rows)
-    low, value, high = np.clip([value - margin, value, value + margin], metric.low, metric.high)
+    # A gap to the constant baseline that is within the noise is mostly noise, so it is shrunk.
+    gap = value - constant
+    shrunk = value - chosen.spread**2 / gap if abs(gap) > chosen.spread else constant
+    low, value, high = np.clip([value - margin, shrunk, value + margin], metric.low, metric.high)
     return Estimate(value=value, low=low, high=high)
 
 

@@ -1,6 +1,6 @@
 """From a sweep's results to its answer: the picks, their models, and how far to trust them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,18 +8,19 @@ import numpy as np
 
 from layersweep_engine import assembly, blending, diagnostics
 from layersweep_engine.architecture import format_architecture
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Indices
 from layersweep_engine.baselines import constant_baseline, linear_baseline
 from layersweep_engine.control import Control, meanwhile
 from layersweep_engine.dataset import Dataset
 from layersweep_engine.findings import Baselines, Findings, Member
-from layersweep_engine.fitting import decode, kept_rows
+from layersweep_engine.fitting import kept_rows
 from layersweep_engine.metrics import Outcome
 from layersweep_engine.model import Model, Voter
 from layersweep_engine.problem import Problem
 from layersweep_engine.records import FitResult, Trial
 from layersweep_engine.remarks import remark_on_result
 from layersweep_engine.selection import Finisher, find_simplest, full_fits, rank
+from layersweep_engine.training import NO_ROWS
 
 Load = Callable[[Sequence[int]], Sequence[FitResult]]
 """Gives these trials' results with their byte strings."""
@@ -57,7 +58,8 @@ def conclude(
     with meanwhile(control, train_others) as others:
         rivals = _with_bytes(problem, _rivals(problem, ranking), load)
         rows = assembly.rows_of_kept_outputs(problem, rivals[0].results)
-        chosen = blending.blend(problem, rows, np.array([_predictions(problem, r) for r in rivals]))
+        predictions = np.array([assembly.out_of_fold(problem, r.trial, r.results) for r in rivals])
+        chosen = blending.blend(problem, rows, predictions, _screened(problem, ranking, results))
         members = [(rivals[index], share) for index, share in chosen.shares.items()]
         voters = [_fold_voters(problem, member, share, control) for member, share in members]
         constant, constant_loss = constant_baseline(problem)
@@ -71,7 +73,7 @@ def conclude(
         best=ranking[0].trial.number,
         simplest=simplest.number,
         members=contents,
-        estimate=blending.estimate(problem, score, chosen),
+        estimate=blending.estimate(problem, score, chosen, constant),
         baselines=Baselines(constant=constant, linear=linear),
         test=None if test is None else _score_test(best, test, control),
         **diagnosis,
@@ -101,17 +103,22 @@ def _rivals(problem: Problem, ranking: Sequence[Finisher]) -> list[Finisher]:
     return close[: max(2, min(_MOST_RIVALS, _MOST_PREDICTIONS // values))]
 
 
+def _screened(
+    problem: Problem, ranking: Sequence[Finisher], results: Sequence[FitResult]
+) -> Indices:
+    """The rows on which most of the stopped trials were judged."""
+    finished = {finisher.trial.number for finisher in ranking}
+    stopped = (r.fit for r in results if r.state == "done" and r.fit.trial not in finished)
+    places = Counter(fit[1:] for fit in stopped).most_common(1)
+    return problem.split(*places[0][0]).scoring if places else NO_ROWS
+
+
 def _with_bytes(problem: Problem, finishers: Sequence[Finisher], load: Load) -> list[Finisher]:
     loaded = defaultdict(list)
     for result in load([finisher.trial.number for finisher in finishers]):
         loaded[result.fit.trial].append(result)
     used = _folds_used(problem)
     return [replace(f, results=full_fits(loaded[f.trial.number])[:used]) for f in finishers]
-
-
-def _predictions(problem: Problem, finisher: Finisher) -> Doubles:
-    raw = ((problem.split(*r.fit[1:]), assembly.kept_outputs(problem, r)) for r in finisher.results)
-    return np.concatenate([decode(problem, finisher.trial, *each) for each in raw])
 
 
 def _fold_voters(problem: Problem, member: Finisher, share: float, control: Control) -> list[Voter]:

@@ -29,16 +29,24 @@ class Variant(NamedTuple):
     scaling: Scaling = "robust"
 
 
-VARIANTS = (
-    Variant("relu", 0.02, length=1, dropout=0.1, weight_decay=0.1, sparsity=0.04),
-    Variant("relu", 0.01, length=1, dropout=0.1, weight_decay=0.1, sparsity=0.15, bins=16),
-    Variant("silu", 0.004, length=0.3, dropout=0.1, weight_decay=0.3, sparsity=0.25),
-    Variant("silu", 0.007, length=0.7, dropout=0.1, weight_decay=0.1, sparsity=0.5, bins=32),
-    Variant("relu", 0.007, length=1.5, dropout=0, weight_decay=0.03, sparsity=0, bins=8),
-    Variant(
-        "silu", 0.025, length=1.5, dropout=0, weight_decay=0.1, sparsity=0.08, scaling="standard"
-    ),
+# fmt: off
+FOR_LARGE = (
+    #       unit    rate   length dropout decay sparsity bins
+    Variant("relu", 0.02,  1,     0.1,    0.1,  0.04),
+    Variant("relu", 0.01,  1,     0.1,    0.1,  0.15,    16),
+    Variant("silu", 0.004, 0.3,   0.1,    0.3,  0.25),
+    Variant("silu", 0.007, 0.7,   0.1,    0.1,  0.5,     32),
+    Variant("relu", 0.007, 1.5,   0,      0.03, 0,       8),
+    Variant("silu", 0.025, 1.5,   0,      0.1,  0.08,    scaling="standard"),
 )
+# With few units, what counts is that their shape fits the function.
+FOR_SMALL = (
+    FOR_LARGE[-1],
+    Variant("tanh", 0.025, 1.5,   0,      0.03, 0.01,    scaling="standard"),
+    Variant("relu", 0.025, 1.5,   0,      0.03, 0.01,    scaling="standard"),
+)
+# fmt: on
+VARIANTS = tuple(dict.fromkeys(FOR_LARGE + FOR_SMALL))
 SMALL_UNITS = 16
 """A network with no more hidden units than this hardly overfits, and is slow to converge."""
 
@@ -49,7 +57,7 @@ _PERCEPTRON = Settings(solver="sgd", batch_size=1, momentum=0.0, epochs=100, lea
 
 
 def variants(problem: Problem) -> tuple[Variant, ...]:
-    """The first is the one to use alone, and the last the one for small networks."""
+    """The first is the one to use alone."""
     return VARIANTS if problem.spec.recipe == "auto" else VARIANTS[:1]
 
 

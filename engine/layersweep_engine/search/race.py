@@ -12,13 +12,20 @@ from itertools import product
 from statistics import fmean
 
 from layersweep_engine.architecture import Architecture
-from layersweep_engine.recipes import SMALL_UNITS
+from layersweep_engine.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
 from layersweep_engine.search.board import Board, Place, Search, Stage
 from layersweep_engine.search.sampling import thin
 from layersweep_engine.search.space import Candidate, Choice
 
 _REFERENCE = (64, 64)
 """Settings are compared on the architecture of the space that is most like this one."""
+_FREE_SECONDS = 0.2
+"""A fit that is expected to take less than this is not worth saving."""
+_WIDENING = 4.0
+"""Architectures enter if they cost up to this many times as much as the leader."""
+_WIDENINGS = 2
+_PRICE = 0.02
+"""To go on, a trial that costs twice as much must have a loss 2 ** _PRICE times lower."""
 _CROSSED_CHOICES = 3
 _FIELD_SIZES = (5, 4, 3)
 """The most trials that go on to the next fold, the one after it, and the rest."""
@@ -43,18 +50,23 @@ class _Race:
     def run(self) -> Search:
         space = self.space
         reference = min(space.architectures, key=_distance_from_reference)
-        yield self._heat(product([reference], space.choices), share=1 / 3)
-        choices = sorted(space.choices, key=lambda c: self._heat_loss(reference, c))
+        choices = [choice for choice in space.choices if choice.variant in FOR_LARGE]
+        yield self._heat(product([reference], choices), share=1 / 3)
+        choices.sort(key=lambda choice: self._heat_loss(reference, choice))
 
-        yield self._heat(product(space.architectures, choices[:1]), share=0.8)
-        hidden = [architecture for architecture in space.architectures if architecture]
-        hidden.sort(key=lambda architecture: self._heat_loss(architecture, choices[0]))
+        # The default space grows only as far as its leader calls for.
+        hidden, allowed = [reference], _FREE_SECONDS if space.is_default else math.inf
+        costs = {a: self._cost(space.candidate(a, choices[0])) for a in space.architectures}
+        for _ in range(_WIDENINGS + 1):
+            allowed = max(allowed, _WIDENING * costs[hidden[0]])
+            within = [architecture for architecture in costs if costs[architecture] <= allowed]
+            yield self._heat(product(within, choices[:1]), share=0.8)
+            hidden = sorted(filter(None, within), key=lambda a: self._heat_loss(a, choices[0]))
+            if not hidden or _WIDENING * costs[hidden[0]] <= allowed:
+                break
 
-        # What suits a wide network may not suit a small one, which the recipe's last variant does.
-        small = [a for a in hidden if len(a) < 3 and sum(a) <= SMALL_UNITS]
-        for_small = Choice(space.variants[-1], choices[0].given)
         crossed = product(hidden[:1], choices[1:_CROSSED_CHOICES])
-        yield self._heat([*crossed, *product(small, [for_small])], share=1)
+        yield self._heat([*crossed, *self._small_entries(hidden, choices[0])], share=1)
 
         field, seen = list(self.entered), self.heat
         for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
@@ -82,17 +94,35 @@ class _Race:
         )
         return Stage(fresh, self.heat, later_cost=2 * self.board.cost(largest, self.places))
 
+    def _small_entries(
+        self, ranked: list[Architecture], choice: Choice
+    ) -> Iterable[tuple[Architecture, Choice]]:
+        """What suits a large network may not suit a small one, so these get a second chance."""
+        small = [a for a in ranked if len(a) < 3 and sum(a) <= SMALL_UNITS]
+        if not small or self._heat_loss(small[0], choice) > 2 * self._heat_loss(ranked[0], choice):
+            return []
+        variants = [variant for variant in FOR_SMALL if variant in self.space.variants]
+        return product(small, [Choice(variant, choice.given) for variant in variants])
+
     def _loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
         return fmean(self.board.losses(candidate, places))
 
     def _heat_loss(self, architecture: Architecture, choice: Choice) -> float:
         candidate = self.space.candidate(architecture, choice)
-        return self._loss(candidate, self.heat) if candidate in self.entered else math.inf
+        return self._priced_loss(candidate, self.heat) if candidate in self.entered else math.inf
+
+    def _cost(self, candidate: Candidate) -> float:
+        return self.board.cost(candidate, self.places[:1])
+
+    def _priced_loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
+        """Of two trials that are all but tied, the much quicker one goes on."""
+        handicap = math.pow(self._cost(candidate) + _FREE_SECONDS, _PRICE)
+        return self._loss(candidate, places) * handicap
 
     def _leaders(self, field: list[Candidate], places: Sequence[Place]) -> list[Candidate]:
         """Those still in the race. Each variant's best comes first: unlike trials blend well."""
-        ranked = sorted(field, key=lambda candidate: self._loss(candidate, places))
-        limit = self._hopeless_above(self._loss(ranked[0], places), places)
+        ranked = sorted(field, key=lambda candidate: self._priced_loss(candidate, places))
+        limit = self._hopeless_above(min(self._loss(c, places) for c in field), places)
         alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
         first_of_kind = {self.entered[candidate].variant: candidate for candidate in alive[::-1]}
         heads = set(first_of_kind.values())

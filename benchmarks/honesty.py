@@ -1,0 +1,101 @@
+"""Whether the default sweep fools itself, finds a known answer, and loses anything by racing.
+
+The race is compared with the full grid on the first split of each table.
+"""
+
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+import layersweep
+from benchmarks import tables
+from benchmarks.measuring import scratch_database
+from benchmarks.quality import Figures, error_of, error_ratio, sweep
+from benchmarks.tables import Table, make_table
+
+SEEDS = range(20)
+TEACHER = (6, 4, 1)
+
+
+def random_labels(seed: int) -> Table:
+    random = np.random.default_rng(seed)
+    return make_table("", random.normal(size=(200, 20)), random.permutation(200) % 2)
+
+
+def labels_by_patient(seed: int) -> Table:
+    """Each patient's rows are alike and share a label, which is otherwise random."""
+    random, patient = np.random.default_rng(seed), np.arange(400) // 8
+    rows = random.normal(size=(50, 10))[patient] + 0.1 * random.normal(size=(400, 10))
+    features = pd.DataFrame(rows).assign(patient_id=patient)
+    return make_table("", features, (random.permutation(50) % 2)[patient])
+
+
+def taught(seed: int, sizes: tuple[int, ...]) -> Table:
+    """The outputs of a tanh network, with a tenth of their spread as noise."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(2000, sizes[0]))
+    network = layersweep.Network(sizes, "tanh")
+    for weights in network.weights:
+        weights[:] = random.normal(size=weights.shape) * 1.5 / len(weights) ** 0.5
+    outputs = network.predict(features)[:, 0]
+    return make_table("", features, random.normal(outputs, outputs.std() / 10))
+
+
+def nothing_to_learn() -> None:
+    for make in random_labels, labels_by_patient:
+        results = [sweep(make(seed), seed=seed, threads=None) for seed in SEEDS]
+        print(
+            f"{make.__name__}, over {len(SEEDS)} seeds: the best trial scores "
+            f"{fmean(result.best.score for result in results):.3f}, and the estimate is "
+            f"{fmean(result.estimate.value for result in results):.3f}",
+            flush=True,
+        )
+
+
+def known_answers() -> None:
+    own = layersweep.Network(TEACHER).parameter_count
+    picks = [sweep(taught(seed, TEACHER), threads=None).simplest for seed in SEEDS]
+    print(
+        f"A teacher of {own} parameters: simplest has at most twice as many in "
+        f"{sum(pick.parameters <= 2 * own for pick in picks)} of {len(picks)} seeds:",
+        *(pick.architecture for pick in picks),
+    )
+    picks = [sweep(taught(seed, (6, 1)), threads=None).simplest for seed in SEEDS]
+    linear = sum(pick.architecture == "linear" for pick in picks)
+    print(f"Linear data: simplest is linear in {linear} of {len(picks)} seeds", flush=True)
+
+
+def race_beside_grid(loaded: list[Table]) -> None:
+    figures: dict[str, list[Figures]] = {"race": [], "grid": []}
+    for table in loaded:
+        train, test = next(table.splits())
+        for search, own in figures.items():
+            result = sweep(train, search=search, threads=None)
+            seconds = sum(trial.seconds for trial in result.trials)
+            own.append(Figures(error_of(table, test, result.predict(test.features)), seconds))
+        cells = (
+            f"{name} {own[-1].error:.4f} {own[-1].seconds:6.1f} s" for name, own in figures.items()
+        )
+        print(f"{table.name:22}", *cells, sep="  ", flush=True)
+    race, grid = (sum(each.seconds for each in own) for own in figures.values())
+    print(
+        f"The race takes {race / grid:.3f} of the grid's compute, "
+        f"for {error_ratio(*figures.values()):.3f} of its error"
+    )
+
+
+def main() -> None:
+    parser = tables.parser(__doc__)
+    parser.add_argument("--only", choices=["generated", "race"])
+    given = parser.parse_args()
+    with scratch_database():
+        if given.only != "race":
+            nothing_to_learn()
+            known_answers()
+        if given.only != "generated":
+            race_beside_grid(tables.load(given.data))
+
+
+if __name__ == "__main__":
+    main()
