@@ -47,14 +47,21 @@ def _clip(columns: Indices, cells: Doubles) -> Structs:
 
 def _ramps(columns: Indices, cells: Doubles, bins: int) -> Structs:
     """An input for each quantile bin, which climbs as the value crosses that bin."""
-    edges = _quantiles(cells, bins)
+    edges = _quantiles(_thin_ties(cells, len(cells) // bins + 1), bins)
     wide = np.diff(edges, axis=0) > 0
     # One ramp would only repeat the scaled column.
     column, edge = np.nonzero((wide & (wide.sum(axis=0) > 1)).T)
     low, high = edges[edge, column], edges[edge + 1, column]
     middle, scale = (low + high) / 2, _inverse(high - low)
-    at_median = np.clip((edges[bins // 2, column] - middle) * scale, -0.5, 0.5)
+    at_median = np.clip((_quantiles(cells, 2)[1, column] - middle) * scale, -0.5, 0.5)
     return _rules(Code.RAMP, columns[column], middle, scale, at_median)
+
+
+def _thin_ties(cells: Doubles, most: int) -> Doubles:
+    """Keep only so many of each value, or a column of mostly zeros would spend its bins on them."""
+    ordered = np.sort(cells, axis=0)
+    ordered[most:][ordered[most:] == ordered[:-most]] = np.nan
+    return ordered
 
 
 def _levels(column: int, cells: ArrayLike) -> Structs:
