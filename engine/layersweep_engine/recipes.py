@@ -72,7 +72,7 @@ def choose_settings(
     if given.get("activation") == "threshold":
         base = _PERCEPTRON
     elif given.get("solver") == "lbfgs":
-        base = _LBFGS if problem.spec.recipe == "classic" else _auto_lbfgs(problem, variant)
+        base = _LBFGS if problem.spec.recipe == "classic" else _auto_lbfgs(architecture, variant)
     elif problem.spec.recipe == "classic":
         base = Settings()
     elif architecture:
@@ -130,10 +130,11 @@ def _auto(problem: Problem, architecture: Architecture, variant: Variant, given:
     )
 
 
-def _auto_lbfgs(problem: Problem, variant: Variant) -> Settings:
+def _auto_lbfgs(architecture: Architecture, variant: Variant) -> Settings:
     """The loss must be smooth and free of noise, so the penalty is all that varies."""
     penalty = _rounded(0.003 + 10 * variant.sparsity**2)
-    return replace(_LBFGS, activation="tanh", weight_decay=penalty, scaling=variant.scaling)
+    scaling = variant.scaling if architecture else "standard"
+    return replace(_LBFGS, activation="tanh", weight_decay=penalty, scaling=scaling)
 
 
 def _rounded(number: float) -> float:

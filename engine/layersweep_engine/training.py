@@ -16,7 +16,7 @@ from layersweep_engine.network import Network, check_rows
 _SLICE_WORK = 500_000_000
 """Parameters times rows in one kernel call: a few hundredths of a second."""
 _ROW_OVERHEAD = 1_000
-_PARALLEL_WORK = 1_500_000
+_PARALLEL_WORK = 6_000_000
 """Parameters times rows in a batch, below which threads would mostly wait for each other."""
 _SLOTS_PER_THREAD = 2
 _CURVE_POINTS = 10
@@ -142,11 +142,12 @@ class Trainer:
         layout, state = self.network.layout, self._state
         batch = min(self.descent.batch_size, rows)
         blocks = -(-batch // BLOCK)
-        useful_threads = blocks if batch * self.network.multiply_adds > _PARALLEL_WORK else 1
+        worthwhile = batch * self.network.multiply_adds > _PARALLEL_WORK
         budget = max(1, _SLICE_WORK // (layout.size + _ROW_OVERHEAD))
         while not state["finished"]:
             control.checkpoint((state["epoch"] + state["position"] / rows) / self.descent.epochs)
-            with launch.borrow(min(control.threads(), useful_threads)) as (kernels, threads):
+            wanted = min(control.threads(), blocks) if worthwhile else 1
+            with launch.borrow(wanted) as (kernels, threads):
                 slots = min(blocks, threads * _SLOTS_PER_THREAD) if threads > 1 else 1
                 if len(self._scratch) < slots * layout.slot[0]:
                     self._scratch = allocate(slots * layout.slot[0])

@@ -60,3 +60,16 @@ class Sweep:
 
 def sweep(dataset, seconds_per_cost=0.0, **options):
     return Sweep(Problem(dataset, parse_spec(options)), [], []).search(seconds_per_cost)
+
+
+def product_of_two(rows=400, seed=0, **columns):
+    """Two classes that depend on x0 * x1, which needs a hidden layer. x2 is noise."""
+    features = np.random.default_rng(seed).normal(size=(rows, 3))
+    return make_dataset(features, features[:, 0] * features[:, 1] > 0, classes=2, **columns)
+
+
+def plane(rows=300, seed=0, **columns):
+    """A linear function, with noise of standard deviation 0.5."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(rows, 3))
+    return make_dataset(features, random.normal(features @ [3, -2, 0] + 100, 0.5), **columns)

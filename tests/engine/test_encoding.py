@@ -51,3 +51,14 @@ def test_only_the_commonest_of_thousands_of_levels_get_inputs():
 def test_wide_tables_and_ragged_blocks_are_read_whole():
     table = np.random.default_rng(0).normal(size=(77, 211))
     assert_allclose(encode(table, table), (table - table.mean(0)) / table.std(0), atol=1e-5)
+
+
+def test_a_column_of_mostly_zeros_spends_its_bins_on_the_other_values():
+    column = np.r_[np.zeros(900), np.arange(1, 101)][:, None]
+
+    encoded = encode(column, [[0], [30], [60], [100], [NAN]], bins=16)
+
+    ramps = encoded[:, 1:]
+    assert ramps.shape[1] == 10
+    assert np.all(np.diff((ramps[:4] == 0.5).sum(axis=1)) >= 2)
+    assert_array_equal(ramps[4], ramps[0])  # A missing cell stands at the median, which is zero.

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 def fingerprint(threads):
     random = np.random.default_rng(0)
     x = random.normal(size=(1500, 20))
-    network = Network([20, 150, 100, 3], "relu", "softmax")
+    network = Network([20, 150, 130, 3], "relu", "softmax")
     network.randomise(random)
     descent = Descent(epochs=2, batch_size=333, cross_entropy=True, dropout=0.1, sparsity=0.01)
     examples = Examples(x, x[:, :3].argmax(axis=1))

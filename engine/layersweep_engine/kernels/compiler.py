@@ -11,6 +11,7 @@ import numba
 import platformdirs
 from numba.core import config
 from numba.core.codegen import get_host_cpu_features
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,12 +36,25 @@ _INNER = _FLAGS | {"_nrt": False, "no_cpython_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """A function that only other kernels call."""
-    return cast(Function, numba.njit(**_INNER)(function))
+    return cast(Function, _compiled_once(numba.njit(**_INNER)(function)))
 
 
 def inlined(function: Function) -> Function:
     """A kernel small or hot enough that a call would cost more than its work."""
-    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+    return cast(Function, _compiled_once(numba.njit(forceinline=True, **_INNER)(function)))
+
+
+def _compiled_once(dispatcher: Any) -> Any:
+    """Numba would compile a copy for each constant passed, and for prange's unsigned indices."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: resolve(
+        [
+            numba.int64 if isinstance(kind, numba.types.Integer) else unliteral(kind)
+            for kind in given
+        ],
+        named,
+    )
+    return dispatcher
 
 
 def cache_folder() -> Path:

@@ -86,7 +86,7 @@ def _backpropagate(job: Address, scratch: Address, wave_rows: int, block: int) -
     set_float_mode(mode)
 
 
-@inlined
+@kernel
 def _score(
     fit: Struct, dropout: float, key: int, rows: Address, count: int, slot: Address
 ) -> tuple[float, float]:

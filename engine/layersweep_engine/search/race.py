@@ -24,7 +24,7 @@ _FREE_SECONDS = 0.2
 _WIDENING = 4.0
 """Architectures enter if they cost up to this many times as much as the leader."""
 _WIDENINGS = 2
-_PRICE = 0.02
+_PRICE = 0.01
 """To go on, a trial that costs twice as much must have a loss 2 ** _PRICE times lower."""
 _CROSSED_CHOICES = 3
 _FIELD_SIZES = (5, 4, 3)
@@ -122,11 +122,12 @@ class _Race:
     def _leaders(self, field: list[Candidate], places: Sequence[Place]) -> list[Candidate]:
         """Those still in the race. Each variant's best comes first: unlike trials blend well."""
         ranked = sorted(field, key=lambda candidate: self._priced_loss(candidate, places))
-        limit = self._hopeless_above(min(self._loss(c, places) for c in field), places)
+        leader = min(field, key=lambda candidate: self._loss(candidate, places))
+        limit = self._hopeless_above(self._loss(leader, places), places)
         alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
         first_of_kind = {self.entered[candidate].variant: candidate for candidate in alive[::-1]}
         heads = set(first_of_kind.values())
-        return sorted(alive, key=lambda candidate: candidate not in heads)
+        return sorted(alive, key=lambda candidate: (candidate != leader, candidate not in heads))
 
     def _hopeless_above(self, best_loss: float, places: Sequence[Place]) -> float:
         """The best loss, plus a generous guess at what chance does to it on so few rows."""

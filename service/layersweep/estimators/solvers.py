@@ -19,9 +19,8 @@ from layersweep.estimators.rows import Rows, predict, usable_cores
 from layersweep.estimators.weights import Weights
 from layersweep_engine import lbfgs
 from layersweep_engine.arrays import Floats, Indices
-from layersweep_engine.control import UNATTENDED, Control
+from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
-from layersweep_engine.network import Network
 from layersweep_engine.training import NO_ROWS, Descent, Trainer
 
 if TYPE_CHECKING:
@@ -31,8 +30,7 @@ _AUTO_BATCH = 200
 _ADAPTIVE_FALL = 5
 _LOWEST_ADAPTIVE_RATE = 1e-6
 _MOST_LBFGS_CELLS = 500_000_000
-_THREADED_WORK = 8_000_000
-"""Multiply-adds in a batch. Below it threads gain little, and on a busy machine lose a lot."""
+_ALL_CORES = Control(threads=usable_cores)
 
 
 def minimise(mlp: Perceptron, weights: Weights, rows: Rows) -> None:
@@ -49,7 +47,7 @@ def minimise(mlp: Perceptron, weights: Weights, rows: Rows) -> None:
         network,
         descent,
         rows.examples,
-        control=_control(network, len(rows)),
+        control=_ALL_CORES,
         tolerance=mlp.tol,
         most_evaluations=mlp.max_fun,
         on_limit=ran_out.set,
@@ -130,10 +128,9 @@ class Optimiser:
         if mlp.shuffle and batches > 1:
             random.shuffle(order)
         squares_before = self.weights.sum_of_squares()
-        control = _control(self.weights.network, min(len(rows), self.descent.batch_size))
         loss = 0.0
         for piece, chosen in rows.pieces(order, self.descent.batch_size):
-            curve = self._trainer.run(piece.examples, chosen, NO_ROWS, control, self._rate)
+            curve = self._trainer.run(piece.examples, chosen, NO_ROWS, _ALL_CORES, self._rate)
             if piece.weight:
                 loss += float(curve[0, 0]) * piece.weight / rows.weight
         # Each batch's loss holds the penalty before its step. Those are taken to lie on a line.
@@ -156,11 +153,6 @@ class Optimiser:
             outcome = f"The learning rate falls to {self._rate:g}." if slows_down else "Stopping."
             print(f"No gain of tol={mlp.tol:g} in over {mlp.n_iter_no_change} epochs. {outcome}")
         return slows_down
-
-
-def _control(network: Network, batch_size: int) -> Control:
-    is_large = batch_size * network.multiply_adds > _THREADED_WORK
-    return Control(threads=usable_cores) if is_large else UNATTENDED
 
 
 def _record(mlp: Perceptron, loss: float) -> None:

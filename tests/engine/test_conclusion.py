@@ -1,0 +1,165 @@
+from statistics import fmean
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from layersweep_engine.conclusion import conclude
+from layersweep_engine.control import Control
+from layersweep_engine.records import Fit, FitResult, Trial, standard_error
+from layersweep_engine.selection import find_simplest, rank
+from layersweep_engine.spec import Settings, parse_spec
+from tests.engine.sweeping import make_dataset, plane, product_of_two, sweep
+
+
+def picks(*fold_scores):
+    """The numbers of `best` and `simplest`. Each trial has fewer parameters than the last."""
+    spec = parse_spec({"metric": "accuracy", "folds": 4})
+    trials = [Trial(n, (9 - n,), Settings(), 9 - n) for n in range(1, len(fold_scores) + 1)]
+    results = [
+        FitResult(Fit(trial.number, fold), "done", score, 1 - score)
+        for trial, scores in zip(trials, fold_scores, strict=True)
+        for fold, score in enumerate(scores)
+    ]
+    ranking = rank(spec, trials, results)
+    return ranking[0].trial.number, find_simplest(spec, ranking).trial.number
+
+
+def test_the_standard_error_allows_for_the_overlap_of_folds():
+    assert standard_error([1, 2, 3, 4, 5], 5) == pytest.approx((2.5 * (1 / 5 + 1 / 4)) ** 0.5)
+
+
+def test_simplest_is_compared_with_the_best_fold_by_fold():
+    best = [0.70, 0.80, 0.90, 0.80]
+
+    assert picks(best, [0.72, 0.77, 0.91, 0.78]) == (1, 2)
+    assert picks(best, [0.69, 0.79, 0.89, 0.79]) == (1, 1)  # A small gap, but on every fold.
+    assert picks(best, [0.72, 0.82, 0.92, 0.30]) == (1, 1)  # One disaster is not noise.
+
+
+def test_a_stopped_trial_is_never_picked():
+    assert picks([0.7] * 4, [1.0] * 3) == (1, 1)
+
+
+def test_on_linear_data_simplest_is_linear_and_the_estimate_is_the_noise():
+    swept = sweep(plane())
+
+    conclusion = swept.conclude(test=plane(rows=5000, seed=1))
+
+    findings = conclusion.findings
+    assert swept.trials[findings.simplest - 1].architecture == ()
+    assert findings.estimate.low < findings.test["rmse"] < findings.estimate.high
+    assert findings.test["rmse"] == pytest.approx(0.5, abs=0.03)
+    assert findings.baselines.constant == pytest.approx(13.25**0.5, rel=0.1)
+    assert findings.notes == ["Hidden layers do not clearly help: a linear model does as well."]
+    assert [each.column for each in findings.importance] == ["x0", "x1", "x2"]
+    assert abs(findings.importance[2].value) < 0.01
+    assert len(conclusion.models["simplest"].voters) == 1
+    assert len(conclusion.models["best"].voters) == 5 * len(findings.members)
+
+
+def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():
+    winners, estimates = [], []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        noise = make_dataset(random.normal(size=(100, 10)), random.permutation(100) % 2, classes=2)
+        swept = sweep(noise, epochs=20, seed=seed)
+        findings = swept.conclude().findings
+        winners.append(swept.standing(swept.trials[findings.best - 1]).score)
+        estimates.append(findings.estimate.value)
+
+    assert fmean(estimates) < 0.52 < 0.54 < fmean(winners)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"label_smoothing": 0.4}, {"class_weight": "balanced"}, {"loss": "classical"}],
+    ids=str,
+)
+@pytest.mark.parametrize("pick", ["best", "simplest"])
+def test_probabilities_are_calibrated(options, pick):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(6000, 1))
+    chance = 1 / (1 + np.exp(2 - 2 * x[:, 0]))
+    dataset = make_dataset(x, random.random(len(x)) < chance, classes=2)
+
+    model = sweep(dataset, search="grid", arch="8", **options).conclude().models[pick]
+
+    assert np.abs(model.predict(dataset.features)[:, 1] - chance).mean() < 0.025
+
+
+def test_class_weights_sway_the_choice_of_class():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2000, 1))
+    dataset = make_dataset(x, random.normal(x[:, 0]) > 2, classes=2)
+
+    plain, balanced = (
+        sweep(dataset, search="grid", arch="linear", class_weight=weight).conclude().findings
+        for weight in (None, "balanced")
+    )
+
+    assert balanced.metrics["balanced_accuracy"] > plain.metrics["balanced_accuracy"] + 0.1
+    assert np.sum(balanced.confusion, axis=1).tolist() == np.bincount(dataset.labels).tolist()
+
+
+def test_rows_without_weight_teach_and_score_nothing():
+    dataset = plane(weights=np.arange(300) % 2.0)
+    dataset.targets[::2] = 90
+
+    findings = sweep(dataset, search="grid", arch="linear", solver="lbfgs").conclude().findings
+
+    assert findings.metrics["rmse"] == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"activation": "logistic"},
+        {"solver": "lbfgs"},
+        {"recipe": "classic", "activation": "logistic", "solver": "sgd", "loss": "classical"},
+    ],
+    ids=str,
+)
+def test_other_ways_to_train_learn_a_curved_boundary(options):
+    findings = sweep(product_of_two(), search="grid", arch="16", **options).conclude().findings
+
+    assert findings.metrics["accuracy"] > 0.9
+
+
+def test_the_perceptron_learns_a_separable_table():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+
+    swept = sweep(make_dataset(x, x[:, 0] > x[:, 1], classes=2), activation="threshold")
+
+    assert {trial.architecture for trial in swept.trials} == {()}
+    assert swept.conclude().findings.metrics["accuracy"] > 0.97
+
+
+def test_forward_in_time_the_model_has_seen_the_latest_rows():
+    x = np.random.default_rng(0).normal(size=(600, 2))
+    x[:500, 1] = 0  # The second column starts to vary only in the last period.
+    dataset = make_dataset(x, x.sum(axis=1), order=np.arange(600.0))
+
+    model = sweep(dataset, search="grid", arch="linear").conclude().models["best"]
+
+    assert_allclose(model.predict(np.float32([[0, 1]])), [[1]], atol=0.05)
+
+
+def test_a_best_trial_at_the_edge_is_pointed_out():
+    findings = sweep(product_of_two(), search="grid", layers=1, sizes="1,8").conclude().findings
+
+    assert findings.notes[0].endswith("resume the sweep with --arch 16.")
+
+
+def test_the_conclusion_is_the_same_on_any_number_of_threads():
+    swept = sweep(product_of_two(), epochs=10)
+
+    one, two = (
+        conclude(swept.problem, swept.trials, swept.results, swept.load, Control(threads))
+        for threads in (lambda: 1, lambda: 2)
+    )
+
+    assert one.findings == two.findings
+    assert [m.to_bytes() for m in one.models.values()] == [
+        m.to_bytes() for m in two.models.values()
+    ]
