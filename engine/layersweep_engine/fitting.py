@@ -47,11 +47,19 @@ def run_fit(problem: Problem, trial: Trial, fit: Fit, control: Control) -> FitRe
     return replace(
         result,
         score=problem.metric.score(outcome, problem.row_weights[split.scoring]),
-        loss=problem.loss(split.scoring, predicted),
+        loss=problem.loss(split.scoring, _unsmoothed(problem, trial, predicted)),
         seconds=seconds,
         predictions=None if fit.sample else raw[: kept_rows(problem)].astype("<f4").tobytes(),
         weights=network.flatten().astype("<f4").tobytes() if keeps else None,
     )
+
+
+def _unsmoothed(problem: Problem, trial: Trial, predicted: Doubles) -> Doubles:
+    """So that label smoothing does not count against a trial's loss."""
+    if not (problem.classifies and (smoothing := trial.settings.label_smoothing)):
+        return predicted
+    excess = np.maximum(predicted - smoothing / predicted.shape[1], 0)
+    return np.asarray(excess / excess.sum(axis=1, keepdims=True))
 
 
 def seed_of(problem: Problem, trial: Trial, *place: object) -> int:

@@ -25,25 +25,26 @@ class Variant(NamedTuple):
     weight_decay: float
     sparsity: float
     """As a multiple of the pull that a column of pure noise has on its weights."""
+    smoothing: float
     bins: int = 0
     scaling: Scaling = "robust"
 
 
 # fmt: off
 FOR_LARGE = (
-    #       unit    rate   length dropout decay sparsity bins
-    Variant("relu", 0.02,  1,     0.1,    0.1,  0.04),
-    Variant("relu", 0.01,  1,     0.1,    0.1,  0.15,    16),
-    Variant("silu", 0.004, 0.3,   0.1,    0.3,  0.25),
-    Variant("silu", 0.007, 0.7,   0.1,    0.1,  0.5,     32),
-    Variant("relu", 0.007, 1.5,   0,      0.03, 0,       8),
-    Variant("silu", 0.025, 1.5,   0,      0.1,  0.08,    scaling="standard"),
+    #       unit    rate   length dropout decay sparsity smoothing bins
+    Variant("relu", 0.02,  1,     0.1,    0.1,  0.04,    0.1),
+    Variant("relu", 0.01,  1,     0.1,    0.1,  0.15,    0.1,      16),
+    Variant("silu", 0.004, 0.3,   0.1,    0.3,  0.25,    0),
+    Variant("silu", 0.007, 0.7,   0.1,    0.1,  0.5,     0,        32),
+    Variant("relu", 0.007, 1.5,   0,      0.03, 0,       0.1,      8),
+    Variant("silu", 0.025, 1.5,   0,      0.1,  0.08,    0.1,      scaling="standard"),
 )
 # With few units, what counts is that their shape fits the function.
 FOR_SMALL = (
     FOR_LARGE[-1],
-    Variant("tanh", 0.025, 1.5,   0,      0.03, 0.01,    scaling="standard"),
-    Variant("relu", 0.025, 1.5,   0,      0.03, 0.01,    scaling="standard"),
+    Variant("tanh", 0.025, 1.5,   0,      0.03, 0.01,    0,        scaling="standard"),
+    Variant("relu", 0.025, 1.5,   0,      0.03, 0.01,    0,        scaling="standard"),
 )
 # fmt: on
 VARIANTS = tuple(dict.fromkeys(FOR_LARGE + FOR_SMALL))
@@ -124,7 +125,8 @@ def _auto(problem: Problem, architecture: Architecture, variant: Variant, given:
         weight_decay=_rounded(decay),
         sparsity=_rounded(variant.sparsity * math.sqrt(min(batch, usual_batch) / rows)),
         dropout=0.0 if flat or min(architecture) < 32 else variant.dropout,
-        label_smoothing=0.1 if problem.classifies else 0.0,
+        # Calibration undoes most of smoothing but not all, so it is used only where it pays.
+        label_smoothing=variant.smoothing if problem.classifies and not small else 0.0,
         scaling=variant.scaling,
         bins=bins if bins > 2 else 0,
     )

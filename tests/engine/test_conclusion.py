@@ -73,7 +73,7 @@ def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():
 
 @pytest.mark.parametrize(
     "options",
-    [{"label_smoothing": 0.4}, {"class_weight": "balanced"}, {"loss": "classical"}],
+    [{}, {"label_smoothing": 0.1}, {"class_weight": "balanced"}, {"loss": "classical"}],
     ids=str,
 )
 @pytest.mark.parametrize("pick", ["best", "simplest"])
