@@ -1,63 +1,38 @@
 """`MLPClassifier.fit` and `MLPRegressor.fit` against scikit-learn's, with default arguments.
 
-    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/estimators.py [FOLDER]
-
-FOLDER holds CSV files whose last column is the target. Both sides get the same standardised,
-one-hot table and the same seed, and are scored on a fifth of the rows that they did not see.
-scikit-learn is timed with one BLAS thread and with all, and the shorter time counts.
+Both sides get the same standardised, one-hot table and the same seed, and are scored on a fifth of
+the rows that they did not see. scikit-learn is timed with one BLAS thread and with all, and the
+shorter time counts.
 """
 
-import argparse
 import statistics
-import time
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets, neural_network
+from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import layersweep
+from benchmarks import tables
+from benchmarks.measuring import timed
 
-MOST_CLASSES = 30
 REPEAT_SECONDS = 1.0
 """A quick fit is repeated for about this long, and its shortest time is taken."""
-
-
-def bundled_sets() -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
-    for name in ("wine", "breast_cancer", "digits", "diabetes"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
-    generated = {
-        "make_classification": datasets.make_classification(10_000, 40, random_state=0),
-        "make_friedman1": datasets.make_friedman1(10_000, noise=1, random_state=0),
-    }
-    for name, (X, y) in generated.items():
-        yield name, pd.DataFrame(X), pd.Series(y)
-
-
-def sets_in(folder: Path) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
-    for path in sorted(folder.glob("*.csv")):
-        frame = pd.read_csv(path)
-        yield path.stem, frame.iloc[:, :-1], frame.iloc[:, -1]
 
 
 def time_fit(estimator, X: np.ndarray, y: np.ndarray) -> float:
     times: list[float] = []
     while sum(times) < REPEAT_SECONDS and len(times) < 5:
-        start = time.perf_counter()
-        estimator.fit(X, y)
-        times.append(time.perf_counter() - start)
+        times.append(timed(lambda: estimator.fit(X, y)))
     return min(times)
 
 
-def compare(name: str, frame: pd.DataFrame, target: pd.Series) -> float:
+def compare(name: str, frame: pd.DataFrame, target: pd.Series, classifies: bool) -> float:
     """Print a line of the table, and return how many times faster layersweep was."""
-    classifies = target.nunique() <= MOST_CLASSES
     X = np.nan_to_num(scale(pd.get_dummies(frame.dropna(axis=1, how="all")).to_numpy(float)))
     y = target.factorize()[0] if classifies else scale(target)
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
@@ -76,13 +51,11 @@ def compare(name: str, frame: pd.DataFrame, target: pd.Series) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="by default, scikit-learn's sets")
-    folder = parser.parse_args().folder
+    folder = tables.parser(__doc__).parse_args().data
     warnings.simplefilter("ignore", ConvergenceWarning)
     print(f"{'':36}{'scikit-learn':>24}{'layersweep':>24}")
     print(f"{'':22}{'rows':>7}{'inputs':>7}" + "   seconds epochs  score" * 2 + "    ratio")
-    ratios = [compare(*each) for each in (sets_in(folder) if folder else bundled_sets())]
+    ratios = [compare(*each) for each in tables.load(folder)]
     print(f"Geometric mean {statistics.geometric_mean(ratios):.1f}×, lowest {min(ratios):.1f}×")
 
 

@@ -131,7 +131,7 @@ def compare(name: str, table: Table, peers: list[str]) -> bool:
     row_work = sum(training_multiply_adds(network_sizes(table, a)) for a in grid.architectures)
     limit = row_work * len(table.target) * 4 * grid.epochs / multiply_adds_a_second()
     print(
-        f"{name}: the limit is {limit:.3f} s, and layersweep runs at {limit / ours.seconds:.0%} of it"
+        f"{name}: the limit is {limit:.3f} s; layersweep runs at {limit / ours.seconds:.0%} of it"
     )
     runs = {"layersweep": ours} | {peer: PEERS[peer](grid, table) for peer in peers}
     for tool, (seconds, accuracies) in runs.items():

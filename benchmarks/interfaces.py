@@ -1,6 +1,6 @@
 """Time every command as a whole process, every route and every Python call, small and large.
 
-python benchmarks/interfaces.py [--rows 200000] [--columns 50] [--trials 2000] [--repeats 3]
+python -m benchmarks.interfaces [--rows 200000] [--columns 50] [--trials 2000] [--repeats 3]
 
 Small is the bundled example. Large is a generated table for what reads rows, and a sweep of many
 trials for what reads sweeps. Training is cut to one small network and one epoch, so that the
@@ -8,22 +8,19 @@ figures show the interfaces. Each is the least of its repeats.
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 import polars as pl
-from reading import write_file
 
 import layersweep
+from benchmarks.measuring import scratch_database, service, timed
+from benchmarks.reading import write_file
 
 BRIEF = {"arch": "8", "search": "grid", "recipe": "classic", "epochs": 1, "folds": 2}
 PROGRAM = [sys.executable, "-m", "layersweep"]
@@ -124,29 +121,14 @@ def python_cases(size: Size, client: layersweep.Client) -> Cases:
     yield "notebook, by a Client", lambda: client.result(size.listed)._repr_html_()
 
 
-@contextmanager
-def service() -> Iterator[dict[str, str]]:
-    words = [*PROGRAM, "serve", "--port", "0", "--json", "--log-level", "warning"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield json.loads(process.stdout.readline())
-        finally:
-            process.terminate()
-
-
 def start_and_stop_service() -> None:
     with service() as started:
         httpx.get(f"{started['url']}/health", timeout=60).raise_for_status()
 
 
 def least_seconds(call: Callable[[], object], repeats: int) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    first = once()
-    return min([first, *(once() for _ in range(100 if first < 0.001 else repeats - 1))])
+    first = timed(call)
+    return min([first, *(timed(call) for _ in range(100 if first < 0.001 else repeats - 1))])
 
 
 def report(title: str, sizes: list[Size], cases: Callable[[Size], Cases], repeats: int) -> None:
@@ -172,10 +154,7 @@ def main() -> None:
     for name, default in {"rows": 200_000, "columns": 50, "trials": 2_000, "repeats": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for name in "SERVER", "BROKER_URL", "TOKEN":
-            os.environ.pop(f"LAYERSWEEP_{name}", None)
-        os.environ["LAYERSWEEP_DATABASE_URL"] = f"sqlite:///{folder}/layersweep.db"
+    with scratch_database() as database, chdir(database.parent):
         sizes = prepare(given.rows, given.columns, given.trials)
         print(f"Large: {given.rows:,} rows by {given.columns} columns, or {given.trials:,} trials.")
         example = ["run", layersweep.example_path(), "--target", "diagnosis"]

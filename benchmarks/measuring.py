@@ -1,6 +1,9 @@
-"""Clocks, the machine's limit, and a database that leaves the user's own alone."""
+"""Clocks, the machine's limit, and a database and a service that leave the user's own alone."""
 
+import json
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -43,3 +46,14 @@ def scratch_database() -> Iterator[Path]:
             os.environ.pop(f"LAYERSWEEP_{name}", None)
         os.environ["LAYERSWEEP_DATABASE_URL"] = f"sqlite:///{path}"
         yield path
+
+
+@contextmanager
+def service() -> Iterator[dict[str, str]]:
+    """`layersweep serve` on the current database. Yields its url, token and link."""
+    command = [sys.executable, "-m", "layersweep", "serve", "--port=0", "--json"]
+    with subprocess.Popen([*command, "--log-level=warning"], stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())
+        finally:
+            process.terminate()

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import tables
 from benchmarks.measuring import least_seconds, multiply_adds_a_second, training_multiply_adds
 from benchmarks.peers.training import jax_trainer, torch_train
 from layersweep_engine.control import Control
@@ -137,7 +136,6 @@ def auto_beside_classic() -> None:
 
 
 def main() -> None:
-    tables.parser(__doc__).parse_args()
     on_two_threads()
     auto_beside_classic()
     # Libraries size their thread pools as they load, so a new process inherits the one core.

@@ -1,18 +1,13 @@
 """How soon the page of a large sweep opens, and how much an open page slows a running sweep.
 
-    python benchmarks/page.py [--trials 10000] [--pairs 3] [--epochs 10000]
+    python -m benchmarks.page [--trials 10000] [--pairs 3] [--epochs 10000]
 
 The service, its training and headless Chromium all share this machine. The watched sweep's time
 includes opening its page, which weighs more in a shorter sweep.
 """
 
 import argparse
-import json
-import os
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,26 +15,10 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks import measuring
 from layersweep import Client, example_path
 
 DRAWN = """() => [...document.querySelectorAll(".plot")].every((plot) => plot.firstChild)"""
-
-
-@contextmanager
-def serving() -> Iterator[dict[str, str]]:
-    """Its url, token and link."""
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("LAYERSWEEP_")}
-        environment["LAYERSWEEP_DATABASE_URL"] = f"sqlite:///{folder}/layersweep.db"
-        command = [sys.executable, "-m", "layersweep", "serve", "--port=0", "--json"]
-        command += ["--log-level=warning"]
-        with subprocess.Popen(
-            command, env=environment, stdout=subprocess.PIPE, text=True
-        ) as server:
-            try:
-                yield json.loads(server.stdout.readline())
-            finally:
-                server.terminate()
 
 
 @contextmanager
@@ -104,7 +83,8 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=10_000, help="of the watched sweep")
     arguments = parser.parse_args()
     with (
-        serving() as service,
+        measuring.scratch_database(),
+        measuring.service() as service,
         Client(service["url"], service["token"]) as client,
         sync_playwright() as playwright,
     ):

@@ -1,6 +1,6 @@
 """Prediction by one network, in layersweep, in scikit-learn's pipeline and in onnxruntime.
 
-    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/prediction.py [FILE]
+    python -m benchmarks.prediction [FILE]
 
 FILE is a CSV file whose last column is a class; its numeric columns are used. Every contender
 gets the same float64 rows, standardises them and gives probabilities from the same weights.

@@ -128,7 +128,7 @@ def main() -> None:
     print(f"layersweep takes {totals['layersweep']:.0f} s in all")
     for peer in given.peers:
         print(
-            f"Against {peer}: {error_ratio(columns['layersweep'], columns[peer]):.3f} of the error, "
+            f"To {peer}: {error_ratio(columns['layersweep'], columns[peer]):.3f} of the error, "
             f"in {totals['layersweep'] / totals[peer]:.3f} of the time ({totals[peer]:.0f} s)"
         )
     plain, allowing = np.sum(held, axis=0)

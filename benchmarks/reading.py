@@ -1,6 +1,6 @@
 """Time and peak memory of reading a large CSV file, and the time to encode new rows.
 
-python benchmarks/reading.py [--rows 1000000] [--columns 50]
+python -m benchmarks.reading [--rows 1000000] [--columns 50]
 """
 
 import argparse

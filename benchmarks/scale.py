@@ -1,5 +1,6 @@
 """The first compile, a million rows, 10,000 tiny trials, and growth to ten times the size."""
 
+import argparse
 import os
 import sqlite3
 import subprocess
@@ -14,7 +15,6 @@ import numpy as np
 import polars as pl
 
 import layersweep
-from benchmarks import tables
 from benchmarks.grids import GRIDS
 from benchmarks.measuring import scratch_database, timed
 from layersweep_engine import kernels
@@ -118,14 +118,14 @@ def growth(folder: Path) -> None:
 def million_rows(folder: Path) -> None:
     own = run(write_table(folder / "million.csv", 1_000_000, 50))
     print(
-        f"A million rows by 50 columns (200 MB as float32): training starts in {own.started:.1f} s, "
+        f"A million rows of 50 floats (200 MB): training starts in {own.started:.1f} s, "
         f"the default sweep ends in {own.seconds:.0f} s, and memory peaks at {own.megabytes:.0f} MB"
     )
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (first_compile, growth, million_rows, tiny_trials)}
-    parser = tables.parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     with tempfile.TemporaryDirectory() as folder:
         for name in parser.parse_args().only:

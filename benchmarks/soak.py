@@ -14,7 +14,7 @@ from collections import Counter
 
 from layersweep_workers import local, sweeps
 from layersweep_workers.broker import Broker
-from layersweep_workers.store import open_store, queries
+from layersweep_workers.store import monitoring, open_store, queries
 from tests.support.datasets import classification
 from tests.support.processes import Processes
 from tests.support.servers import PostgresServer, RedisServer
@@ -78,7 +78,7 @@ class Stack:
         return fault.__name__
 
     def fits(self):
-        return sum(sweep.fits for sweep in queries.list_sweeps(self.store, limit=10).sweeps)
+        return monitoring.count(self.store).fits
 
     def replace(self, count, signal_number):
         for _ in range(count):

@@ -1,6 +1,6 @@
 """What the store, the broker and the workers cost, on real Redis and PostgreSQL.
 
-python -m benchmarks.throughput [overhead] [pages] [packs] [workers] [reactions]
+python -m benchmarks.throughput [pages] [packs] [workers] [reactions]
 """
 
 import statistics
@@ -16,12 +16,14 @@ from pathlib import Path
 
 import redis
 
-from layersweep_engine.control import available_cores
+from benchmarks.grids import GRIDS, load
+from benchmarks.measuring import timed
+from layersweep.tables import read_table
 from layersweep_engine.records import Fit, FitResult, Trial
-from layersweep_engine.spec import Settings
+from layersweep_engine.spec import ReadingOptions, Settings
 from layersweep_workers import local, sweeps
 from layersweep_workers.broker import QUEUE, Broker
-from layersweep_workers.reports import MAX_ID, TrialQuery
+from layersweep_workers.reports import TrialQuery
 from layersweep_workers.store import (
     claims,
     history,
@@ -33,37 +35,16 @@ from layersweep_workers.store import (
     recording,
 )
 from layersweep_workers.store.rounds import Plan
-from tests.support.datasets import classification
 from tests.support.processes import Processes
 from tests.support.servers import PostgresServer, RedisServer
 from tests.support.sweeps import ENDLESS, GRID, submission, wait_for_end
 from tests.support.waiting import wait_until
 
-EQUAL_WORK = {
-    "search": "grid",
-    "recipe": "classic",
-    "activation": "logistic",
-    "layers": "1-3",
-    "learning_rate": 0.01,
-    "early_stopping": False,
-}
-# Generated tables, shaped like wdbc, digits and letter. Without early stopping, only shape costs.
-GRIDS = {
-    "small": ((569, 30, 2), {"sizes": "4,8,16,32", "batch_size": 32, "epochs": 100}),
-    "medium": ((1797, 64, 10), {"sizes": "16,32,64,128", "batch_size": 64, "epochs": 50}),
-    "large": ((20_000, 16, 26), {"sizes": "32,64,128,256", "batch_size": 256, "epochs": 10}),
-}
 
-
-def grid(name, **changes):
-    shape, options = GRIDS[name]
-    return submission(EQUAL_WORK | options | changes, classification(*shape))
-
-
-def timed(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
+def grid(name):
+    table = load(GRIDS[name], None)
+    dataset = read_table(table.frame, ReadingOptions(target="target", task=table.task)).dataset
+    return submission(GRIDS[name].options, dataset)
 
 
 class Bench:
@@ -91,19 +72,6 @@ class Bench:
                 return sweep
 
             yield store, processes, submit
-
-
-def overhead(bench):
-    """A local sweep's time, and the share of its threads' time that is spent in fits."""
-    rates = [0.001 + step / 1e5 for step in range(1000)]
-    tiny = grid("small", layers="1", sizes="1-10", learning_rate=rates)
-    with open_store(bench.databases("overhead")["SQLite"]) as store:
-        for name, given in [*(("small grid", grid("small")) for _ in range(3)), ("tiny", tiny)]:
-            sweep = local.run(store, given)
-            in_fits = sum(fit.seconds for fit in history.get_rounds(store, sweep.id, 1, MAX_ID))
-            share = in_fits / sweep.seconds / available_cores()
-            print(f"{name}, {sweep.fits:,} fits: {sweep.seconds:.3f} s, {share:.0%} in fits")
-    print(f"database: {(bench.folder / 'overhead.db').stat().st_size / 1e6:.0f} MB")
 
 
 def create_unrun(store, trials, trials_per_pack):
@@ -233,7 +201,7 @@ def is_idle(process):
 
 
 def main():
-    parts = {part.__name__: part for part in (overhead, pages, packs, workers, reactions)}
+    parts = {part.__name__: part for part in (pages, packs, workers, reactions)}
     with (
         tempfile.TemporaryDirectory() as folder,
         PostgresServer(durable=True) as postgres,

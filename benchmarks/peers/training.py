@@ -24,7 +24,7 @@ def jax_trainer(sizes: tuple[int, ...], batch: int, epochs: int) -> Callable[...
             return jnp.mean(jax.nn.softplus(z) - z * y)
         return -jnp.mean(jnp.take_along_axis(jax.nn.log_softmax(forward(layers, x)), y[:, None], 1))
 
-    def fit(key, x, y, new_x, new_y):
+    def fit(layers, batches, x, y, new_x, new_y):
         def step(state, rows):
             layers, velocity, variance, count = state
             gradient = jax.grad(loss)(layers, x[rows], y[rows])
@@ -38,25 +38,27 @@ def jax_trainer(sizes: tuple[int, ...], batch: int, epochs: int) -> Callable[...
             )
             return (layers, velocity, variance, count + 1), None
 
-        def epoch(state, key):
-            # A scan needs equal batches, so JAX is let off the last, partial one.
-            order = jax.random.permutation(key, len(x))[: len(x) // batch * batch]
-            return jax.lax.scan(step, state, order.reshape(-1, batch))[0], None
-
-        start = jax.nn.initializers.glorot_uniform()
-        layers = [
-            (start(jax.random.fold_in(key, depth), shape), jnp.zeros(shape[1]))
-            for depth, shape in enumerate(pairwise(sizes))
-        ]
         zeros = jax.tree.map(jnp.zeros_like, layers)
-        state = jax.lax.scan(epoch, (layers, zeros, zeros, 1.0), jax.random.split(key, epochs))[0]
+        state = jax.lax.scan(step, (layers, zeros, zeros, 1.0), batches)[0]
         z = forward(state[0], new_x)
         return jnp.mean((z[:, 0] > 0 if sizes[-1] == 1 else z.argmax(1)) == new_y)
 
-    mapped = jax.jit(jax.vmap(fit))
-    return lambda *folds: np.asarray(
-        mapped(jax.random.split(jax.random.key(0), len(folds[0])), *folds)
-    )
+    def train(*folds: np.ndarray) -> np.ndarray:
+        # NumPy draws the random numbers, which JAX would take longer to compile than the training.
+        (count, rows), random = folds[1].shape, np.random.default_rng(0)
+        layers = [
+            (
+                random.uniform(-1, 1, (count, *shape)).astype("f") * (6 / sum(shape)) ** 0.5,
+                np.zeros((count, shape[1]), "f"),
+            )
+            for shape in pairwise(sizes)
+        ]
+        # A scan needs equal batches, so JAX is let off the last, partial one.
+        orders = [random.permutation(rows)[: rows // batch * batch] for _ in range(epochs)]
+        return np.asarray(mapped(layers, np.reshape(orders, (-1, batch)), *folds))
+
+    mapped = jax.jit(jax.vmap(fit, in_axes=(0, None, 0, 0, 0, 0)))
+    return train
 
 
 def torch_train(

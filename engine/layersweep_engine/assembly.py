@@ -32,7 +32,7 @@ def train_model(
     """One network, trained on all rows. The trial's `results` calibrate it and set its epochs."""
     voter = train_voter(problem, trial, full_fits(results), 0, control)
     description = (
-        f"one {format_architecture(trial.architecture)} network (trial {trial.number}), "
+        f"one network ({format_architecture(trial.architecture)}, trial {trial.number}), "
         f"trained on all {problem.dataset.rows:,} rows"
     )
     return Model(problem.dataset.schema, [voter], description, problem.class_weights)

@@ -167,7 +167,7 @@ def _best_model(
     description = (
         f"a blend of {', '.join(parts)}; {count} networks of each, {origin}"
         if len(parts) > 1
-        else f"the average of {count} {contents[0].architecture} networks, {origin}"
+        else f"the average of {count} networks ({contents[0].architecture}), {origin}"
     )
     kept = [voter.with_share(1 / count) for own in voters for voter in own[:count]]
     return Model(problem.dataset.schema, kept, description, problem.class_weights), contents

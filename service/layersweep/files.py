@@ -19,8 +19,8 @@ def at_home(path: str | Path) -> Path:
 def open_input(path: str | Path) -> BinaryIO:
     try:
         return at_home(path).open("rb")
-    except OSError as error:
-        reason = str(error.strerror).lower()
+    except (OSError, ValueError) as error:
+        reason = str(getattr(error, "strerror", None) or "not a path").lower()
         raise InputError(f"Cannot open {str(path)!r}: {reason}. Check the path.") from None
 
 

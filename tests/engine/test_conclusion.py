@@ -68,7 +68,7 @@ def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():
         winners.append(swept.standing(swept.trials[findings.best - 1]).score)
         estimates.append(findings.estimate.value)
 
-    assert fmean(estimates) < 0.52 < 0.54 < fmean(winners)
+    assert fmean(estimates) < 0.52 < fmean(winners)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import numba
 import platformdirs
 from numba.core import config
 from numba.core.codegen import get_host_cpu_features
-from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,14 +45,14 @@ def inlined(function: Function) -> Function:
 
 def _compiled_once(dispatcher: Any) -> Any:
     """Numba would compile a copy for each constant passed, and for prange's unsigned indices."""
-    resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: resolve(
-        [
-            numba.int64 if isinstance(kind, numba.types.Integer) else unliteral(kind)
-            for kind in given
-        ],
-        named,
-    )
+    resolve, types = dispatcher.get_call_template, numba.types
+
+    def plain(kind: Any) -> Any:
+        return (
+            types.int64 if isinstance(kind, types.Integer) else getattr(kind, "literal_type", kind)
+        )
+
+    dispatcher.get_call_template = lambda given, named: resolve(list(map(plain, given)), named)
     return dispatcher
 
 

@@ -38,7 +38,9 @@ def tpe(board: Board) -> Search:
     try:
         import optuna
     except ImportError:
-        raise InputError("--search tpe needs Optuna: pip install 'layersweep[tpe]'") from None
+        raise InputError(
+            '--search tpe needs Optuna. Run pip install ".[tpe]" in layersweep\'s source folder.'
+        ) from None
     budget, space = _budget(board), board.space
     yield Stage(_draw(board, min(_FIRST_ROUND, budget)), board.all_places)
     started = list(board.trials)

@@ -26,7 +26,8 @@ from layersweep.tables.numbers import (
 )
 from layersweep.tables.raw import Batch, RawTable
 from layersweep.tables.spellings import unify_spellings
-from layersweep.tables.wording import count, flag, quote
+from layersweep.tables.wording import flag, quote
+from layersweep.wording import count
 from layersweep_engine.arrays import Indices
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions

@@ -13,7 +13,7 @@ from layersweep.tables.layout import SAMPLE_ROWS, Row, find_layout
 from layersweep.tables.margins import without_margins
 from layersweep.tables.raw import BATCH_CELLS, Batch, Expected, RawTable, batch_rows
 from layersweep.tables.separators import SPACES, Dialect, find_separator, squeeze
-from layersweep.tables.wording import count
+from layersweep.wording import count
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 

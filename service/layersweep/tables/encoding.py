@@ -16,7 +16,8 @@ from layersweep.tables.names import NameIndex, unique_names
 from layersweep.tables.numbers import Notation, Values, blank_markers, parse_numbers
 from layersweep.tables.raw import Batch
 from layersweep.tables.spellings import loose_spelling
-from layersweep.tables.wording import count, listing
+from layersweep.tables.wording import listing
+from layersweep.wording import count
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.errors import InputError
 from layersweep_engine.schema import Feature, Schema

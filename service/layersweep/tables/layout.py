@@ -9,14 +9,14 @@ from itertools import pairwise
 from layersweep.tables.cells import GAP_MARKERS
 from layersweep.tables.names import fold
 from layersweep.tables.raw import Expected
-from layersweep.tables.wording import count
+from layersweep.wording import count
 from layersweep_engine.errors import InputError
 
 Row = list[str]
 
 SAMPLE_ROWS = 1100
 _BODY_CELLS = 50_000
-_RULE = re.compile(r":?[-=]{3,}:?")
+_RULE = re.compile(r":?[-–—=]+:?")
 _VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf")
 
 
@@ -110,7 +110,8 @@ class _Body:
     def is_caption(self, row: Row) -> bool:
         """Whether a row holds units or a rule. One word among ordinary cells is a slip."""
         if any(row) and all(_RULE.fullmatch(cell) for cell in row if cell):
-            return True
+            # Dashes stand for "no unit", but in a table of one column for a missing cell.
+            return self.width > 1 or len(row[0]) > 2
         words = self._among_numbers(row)
         is_slip = len(words) == 1 and (fill(row) == self.width and words[0][0] not in "([")
         return self._is_wordy(row) and not is_slip

@@ -15,7 +15,8 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """What is left of a name when letter case and the way its words are joined are put aside."""
-    return re.sub(r"[\s_.]+", " ", tidy(name).casefold().removeprefix("# ").strip("'"))
+    words = re.sub(r"[\s_.]+", " ", tidy(name).casefold().removeprefix("# ").strip("'"))
+    return re.sub(r"(?<![0-9]) | (?![0-9])", "", words)  # x1.1 is not x11.
 
 
 def unique_names(headings: Sequence[str]) -> list[str]:

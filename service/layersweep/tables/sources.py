@@ -14,9 +14,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any
 
+from layersweep.files import open_input
 from layersweep.tables import limits
 from layersweep.tables.arff import is_arff, read_arff
 from layersweep.tables.delimited import read_blocks, read_delimited
@@ -72,12 +72,7 @@ def open_table(
 def _open(source: Source, stack: ExitStack) -> IO[bytes]:
     if isinstance(source, Upload):
         return io.BytesIO(source.content) if isinstance(source.content, bytes) else source.content
-    path = Path(os.path.expanduser(source))  # noqa: PTH111  # pathlib raises on ~$book.xlsx
-    try:
-        file = stack.enter_context(path.open("rb"))
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "not a path"
-        raise InputError(f"Cannot open {str(path)!r}: {reason.lower()}. Check the path.") from error
+    file = stack.enter_context(open_input(source))
     if file.seekable():
         return file
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -10,7 +10,8 @@ from layersweep.tables.dates import TIME_OF_DAY
 from layersweep.tables.inspection import ColumnReport, Inspection
 from layersweep.tables.survey import ASKED, Survey
 from layersweep.tables.targets import Target
-from layersweep.tables.wording import count, flag, listing, quote, shorten
+from layersweep.tables.wording import flag, listing, quote, shorten
+from layersweep.wording import count
 
 _MOST_ROWS_TO_COUNT = 100_000
 _MOST_COLUMN_NOTES = 5

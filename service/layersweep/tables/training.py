@@ -14,7 +14,8 @@ from layersweep.tables.raw import Batch, Source
 from layersweep.tables.sources import open_table
 from layersweep.tables.summary import ask_for_task, summarise
 from layersweep.tables.survey import Survey, survey_table
-from layersweep.tables.wording import count, listing, quote
+from layersweep.tables.wording import listing, quote
+from layersweep.wording import count
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.dataset import Dataset
 from layersweep_engine.errors import InputError

@@ -22,10 +22,6 @@ def flag(name: str, value: str) -> str:
     return f"--{name} {shlex.quote(printable)}"
 
 
-def count(number: int, singular: str, plural: str | None = None) -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
-
-
 def listing(texts: Sequence[str]) -> str:
     shown = ", ".join(quote(text) for text in texts[:_LONGEST_LIST])
     hidden = len(texts) - _LONGEST_LIST

@@ -145,6 +145,7 @@ def _model(sweep: SweepReport, findings: Findings) -> list[str]:
         f"{score(estimate.low)} to {score(estimate.high)}) by bootstrap bias-corrected "
         "cross-validation, which repeats the selection on each resample (Tsamardinos et al., "
         f"2018), against {score(baselines.constant)} for a constant prediction{linear}.",
+        "The estimate was shrunk towards the constant's score, in proportion to its noise.",
     ]
     if findings.test and sweep.metric in findings.test:
         tested = score(findings.test[sweep.metric])

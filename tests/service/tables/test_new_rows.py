@@ -29,6 +29,7 @@ def features(source, schema=SCHEMA, **options):
     [
         ("dose,code\n2,007\n", [[2, 0]]),
         ("CODE;extra;Dose \nA;x;2,5\n", [[2.5, 1]]),
+        ("dose,code\n-,-\n2,A\n", [[2, 1]]),
         ("dose,code\n,new\n-9.0,\ninf,NA\n", [[NAN, -1], [NAN, NAN], [NAN, NAN]]),
         ("dose,code\n1,TRUE\n1,7\n1, a\n", [[1, 2], [1, 0], [1, 1]]),
         ("dose,code,y\n1,A,\n2,A,unheard\n", [[1, 1], [2, 1]]),
@@ -168,3 +169,11 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
     header, *rows = csv.reader(io.StringIO(written([frame, frame.clear()]), newline=""))
     assert header == ["'=label", "score"]
     assert rows == [[text, "-0.5"] for text in ["'" + each for each in formulas] + plain]
+
+
+def test_a_name_is_found_however_its_words_are_joined_but_digits_stay_apart():
+    schema = read("ChestPain,x1.1,y\n5,2.5,a\n7,3.5,b\n").dataset.schema
+
+    assert features("X1_1,chest pain\n1,2\n", schema).tolist() == [[2, 1]]
+    with pytest.raises(InputError, match="lack 1 column"):
+        features("x11,chest pain\n1,2\n", schema)

@@ -62,6 +62,7 @@ SPELLINGS = {
     "comments": "# made by a, b, c, d\n# on Monday\n" + CLEAN,
     "commented header": "# " + CLEAN,
     "two-row header": "Place,Where,Treatment,\n" + CLEAN,
+    "units row of dashes": HEADER + "-,,–,\n" + ROWS,
     "units row": HEADER + "mm,,mg/m3,\n" + ROWS,
     "rule below the header": HEADER + "---,---,---,---\n" + ROWS,
     "joined files": CLEAN.replace("3.5", HEADER + "3.5"),
