@@ -11,11 +11,14 @@ from layersweep_engine.records import LOWER_IS_BETTER, Trial
 def remark_on_result(
     problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
 ) -> list[str]:
-    estimate, constant = findings.estimate, findings.baselines.constant
-    lower_is_better = problem.spec.metric in LOWER_IS_BETTER
-    if constant <= estimate.high if lower_is_better else constant >= estimate.low:
+    estimate, baselines = findings.estimate, findings.baselines
+    sign = -1 if problem.spec.metric in LOWER_IS_BETTER else 1
+    if sign * baselines.constant >= min(sign * estimate.low, sign * estimate.high):
         return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
-    if not (best.architecture and simplest.architecture):
+    linear_matches = (
+        baselines.linear is not None and sign * (baselines.linear - estimate.value) >= 0
+    )
+    if linear_matches or not (best.architecture and simplest.architecture):
         hidden = any(trial.architecture for trial in trials)
         return ["Hidden layers do not clearly help: a linear model does as well."] * hidden
     return _at_the_edge(trials, best, simplest)

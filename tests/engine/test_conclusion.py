@@ -163,3 +163,9 @@ def test_the_conclusion_is_the_same_on_any_number_of_threads():
     assert [m.to_bytes() for m in one.models.values()] == [
         m.to_bytes() for m in two.models.values()
     ]
+
+
+def test_a_linear_baseline_that_wins_is_pointed_out_though_it_was_no_trial():
+    findings = sweep(plane(), search="grid", arch="1").conclude().findings
+
+    assert findings.notes == ["Hidden layers do not clearly help: a linear model does as well."]

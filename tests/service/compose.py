@@ -4,7 +4,6 @@ Commands, environments, health checks and their order come from the files themse
 change: paths move into one folder, and hosts and ports become free ports on loopback.
 """
 
-import json
 import os
 import re
 import shutil
@@ -17,6 +16,7 @@ from graphlib import TopologicalSorter
 from importlib.metadata import distribution
 from pathlib import Path
 
+import yaml
 from packaging.requirements import Requirement
 
 from tests.support.servers import find_program, free_port
@@ -27,9 +27,25 @@ IMAGE_PATHS = ("/var/lib/", "/var/cache/", "/opt/layersweep", "/wheels", "/docke
 
 
 def read_compose(*overrides):
-    files = [word for name in ("docker-compose.yml", *overrides) for word in ("-f", ROOT / name)]
-    command = [find_program("docker-compose"), *files, "config", "--format", "json"]
-    return json.loads(subprocess.check_output(command, env={"PATH": os.environ["PATH"]}))
+    """As `docker-compose config` resolves it. Debian 12 has Compose 1, which must do too."""
+    files = [word for name in overrides for word in ("-f", ROOT / name)]
+    # Compose 1 knows no project name in the file.
+    content = re.sub(r"(?m)^name: .*", "", (ROOT / "docker-compose.yml").read_text())
+    with tempfile.NamedTemporaryFile("w", suffix=".yml") as copy:
+        copy.write(content)
+        copy.flush()
+        command = [find_program("docker-compose"), "--project-directory", ROOT, "-f", copy.name]
+        resolved = subprocess.check_output(
+            [*command, *files, "config"], env={"PATH": os.environ["PATH"]}
+        )
+    compose = yaml.safe_load(resolved)
+    for service in compose["services"].values():
+        for key, parts in ("ports", ["host_ip"]), ("volumes", ["source", "target"]):
+            service[key] = [
+                dict(zip(parts, each.split(":"), strict=False)) if isinstance(each, str) else each
+                for each in service.get(key, [])
+            ]
+    return compose
 
 
 def read_dockerfile():
@@ -138,7 +154,7 @@ class Stack:
 
     def _mount(self, volume):
         target = Path(self.place(volume["target"]))
-        if volume["type"] == "volume":
+        if not Path(volume["source"]).is_absolute():
             target.mkdir(parents=True, exist_ok=True)
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
