@@ -48,7 +48,7 @@ def nothing_to_learn() -> None:
         print(
             f"{make.__name__}, over {len(SEEDS)} seeds: the best trial scores "
             f"{fmean(result.best.score for result in results):.3f}, and the estimate is "
-            f"{fmean(result.estimate.value for result in results):.3f}",
+            f"{fmean(result.estimate.value for result in results):.4f}",
             flush=True,
         )
 

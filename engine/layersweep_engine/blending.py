@@ -53,10 +53,14 @@ def blend(problem: Problem, rows: Indices, predictions: Doubles, screened: Indic
     losses[winners, np.arange(len(winners))] = -np.inf
     contenders = np.argsort(losses, axis=0, kind="stable")[:_CONTENDERS].T
     shares = _vote(_overlaps(residuals, contenders, chosen_on))
-    scores = np.array([
-        metric.under(problem.outcome(rows, _mix(predictions, chosen, share)), weighting[None])[0]
-        for chosen, share, weighting in zip(contenders, shares, scored_on, strict=True)
-    ])  # fmt: skip
+
+    def score(chosen: Indices, share: Doubles, weighting: Doubles) -> float:
+        counted = np.flatnonzero(weighting)
+        mixed = sum(predictions[i, counted] * s for i, s in zip(chosen, share, strict=True) if s)
+        outcome = problem.outcome(rows[counted], np.asarray(mixed))
+        return metric.under(outcome, weighting[None, counted])[0] if len(counted) else np.nan
+
+    scores = np.array(list(map(score, contenders, shares, scored_on)))
     honest = scores[1:][np.isfinite(scores[1:])]
     if len(honest) < 2:
         honest = np.nan_to_num(scores[:1])
@@ -117,7 +121,3 @@ def _vote(overlaps: Doubles) -> Doubles:
         better = losses.min(axis=1) < lowest * (1 - _LEAST_GAIN)
         shares[better], lowest = votes[better] / count, np.where(better, losses.min(axis=1), lowest)
     return shares
-
-
-def _mix(predictions: Doubles, chosen: Indices, shares: Doubles) -> Doubles:
-    return np.asarray(sum(predictions[i] * s for i, s in zip(chosen, shares, strict=True) if s))

@@ -21,6 +21,7 @@ from layersweep_workers.store.schema import RANKING, Tier, fits, sweeps, trials
 
 _TrialRow = Row[*tuple[Any, ...]]
 
+_MOST_LISTED = 1000  # Databases limit the parameters of one statement.
 _WORST_FIRST = (trials.c.tier.desc(), trials.c.merit, trials.c.loss.desc(), trials.c.number.desc())
 
 
@@ -109,9 +110,12 @@ def _ranks(connection: Connection, sweep_id: int, rows: Sequence[_TrialRow]) -> 
     if not merits:
         return {}
     as_good = (trials.c.tier == Tier.RANKED) & (trials.c.merit >= min(merits))
-    leaders = select(trials.c.number).where(trials.c.sweep_id == sweep_id, as_good)
-    numbers = connection.scalars(leaders.order_by(*RANKING)).all()
-    return dict(zip(numbers, range(1, len(numbers) + 1), strict=True))
+    rank = func.row_number().over(order_by=RANKING[1:]).label("rank")
+    leaders = select(trials.c.number, rank).where(trials.c.sweep_id == sweep_id, as_good).subquery()
+    wanted = select(leaders.c.number, leaders.c.rank)
+    if len(rows) <= _MOST_LISTED:
+        wanted = wanted.where(leaders.c.number.in_([row.number for row in rows]))
+    return dict(connection.execute(wanted).all())
 
 
 def _report(row: _TrialRow, ranks: dict[int, int]) -> TrialReport:
