@@ -89,7 +89,7 @@ def test_random_state_is_the_seed():
 def test_simplest_is_one_network_and_options_may_be_arrays():
     options = QUICK | {"arch": (), "layers": np.int64(1), "sizes": np.array([2, 3])}
     estimator = SweepRegressor(**options, pick="simplest").fit(X, X[:, :2] * 2)
-    assert f"one {estimator.simplest_.architecture} network" in estimator.model_.description
+    assert f"one network ({estimator.simplest_.architecture}," in estimator.model_.description
     assert estimator.predict(X).shape == (ROWS, 2)
 
 
