@@ -55,10 +55,15 @@ def activate(
 
 
 @inlined
+def dropout_mask(share: float, counter: int) -> Vector:
+    return if_less(uniform(counter), share, 0, 1 / (1 - share))
+
+
+@inlined
 def drop_units(share: float, key: int, layer: Struct, count: int, slot: Address) -> None:
     values, slopes = slot + layer.values, slot + layer.slopes
     for unit in range(layer.units):
         for i in range(unit * BLOCK, unit * BLOCK + count, LANES):
-            mask = if_less(uniform(key + layer.values + i), share, 0, 1 / (1 - share))
+            mask = dropout_mask(share, key + layer.values + i)
             store(values + i, load(values + i) * mask)
             store(slopes + i, load(slopes + i) * mask)

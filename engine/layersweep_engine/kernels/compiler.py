@@ -19,11 +19,14 @@ _NATIVE_LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES.spli
 
 # LLVM lowers any vector width on any CPU, so tests can force each of them.
 LANES = int(os.environ.get("LAYERSWEEP_VECTOR_LANES", _NATIVE_LANES))
-TILE_ROWS = 4
-# A tile's sums and one row of operands must fit in the registers: 32 on AVX-512 and NEON, or 16.
-TILE_VECTORS = 4 if LANES == 16 or "+neon" in _FEATURES else 3 if LANES == 8 else 2
-TALL_ROWS = 8
-"""Of a tile that is one vector wide. With fewer sums, each would wait for its last addition."""
+TILE_HEIGHTS = (8, 4, 4, 4) if LANES == 16 or "+neon" in _FEATURES else (8, 6)
+"""The rows of a tile that is one vector wide, two wide, and so on.
+
+Its sums and a row of operands must fit in the registers: 32 on AVX-512 and NEON, or else 16.
+With under eight sums, each would wait for its last addition.
+"""
+SHORT_TILE = 4
+"""The rows of a tile at a matrix's lower edge."""
 PANEL_DEPTH = 128
 """A tile's operand panel of this depth stays in the first-level cache."""
 

@@ -21,6 +21,7 @@ from layersweep_engine.kernels.machine import (
     set_float_mode,
     training_at,
 )
+from layersweep_engine.kernels.online import backward_row, forward_row
 from layersweep_engine.kernels.optimisers import plan_step, update
 from layersweep_engine.kernels.vector import read, write
 
@@ -80,7 +81,10 @@ def _backpropagate(job: Address, scratch: Address, wave_rows: int, block: int) -
     rows, count = fit.rows + start * _INDEX, min(BLOCK, wave_rows - block * BLOCK)
     slot = scratch + block * net.slot_size
     loss, weight = _score(fit, fit.dropout, fit.key + start * 0x9E3779B1, rows, count, slot)
-    backward(net, count, slot)
+    if fit.batch_size == 1:
+        backward_row(net, slot)
+    else:
+        backward(net, count, slot)
     write(slot + net.totals, loss)
     write(slot + net.totals + 1, weight)
     set_float_mode(mode)
@@ -93,9 +97,11 @@ def _score(
     net = network_at(fit.network, 0)
     load_inputs(net, fit.features, rows, count, slot)
     # Cross-entropy is exact only when it starts from the output units' sums.
-    forward(
-        net, Unit.IDENTITY.value if fit.cross_entropy else net.output, dropout, key, count, slot
-    )
+    output = Unit.IDENTITY.value if fit.cross_entropy else net.output
+    if count == fit.batch_size == 1:
+        forward_row(net, output, dropout, key, slot)
+    else:
+        forward(net, output, dropout, key, count, slot)
     return compare(net, fit, rows, count, slot)
 
 
@@ -117,13 +123,15 @@ def _descend(job: Address, scratch: Address, wave_rows: int, share: int, shares:
     mode = set_float_mode(FLUSH_TO_ZERO)
     fit = training_at(job, 0)
     net = network_at(fit.network, 0)
+    # A batch of one has set its gradient already.
+    blocks = (wave_rows + BLOCK - 1) // BLOCK if fit.batch_size > 1 else 0
     for index in range(1, net.depth + 1):
         below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
         each = ((layer.units + shares - 1) // shares + LINE - 1) & -LINE
         first, units = share * each, min(each, layer.units - share * each)
         if units <= 0:
             continue
-        for block in range((wave_rows + BLOCK - 1) // BLOCK):
+        for block in range(blocks):
             count, slot = min(BLOCK, wave_rows - block * BLOCK), scratch + block * net.slot_size
             add = block > 0 or fit.position > fit.batch_start
             add_gradient(net, index, first, units, count, slot, add)

@@ -2,14 +2,7 @@
 
 from numba.core import cgutils, types
 
-from layersweep_engine.kernels.compiler import (
-    LANES,
-    PANEL_DEPTH,
-    TALL_ROWS,
-    TILE_ROWS,
-    TILE_VECTORS,
-    kernel,
-)
+from layersweep_engine.kernels.compiler import LANES, PANEL_DEPTH, SHORT_TILE, TILE_HEIGHTS, kernel
 from layersweep_engine.kernels.layout import Address
 from layersweep_engine.kernels.vector import (
     FLOATS,
@@ -24,6 +17,8 @@ from layersweep_engine.kernels.vector import (
     primitive,
     whole,
 )
+
+_WIDEST = len(TILE_HEIGHTS)
 
 
 @kernel
@@ -44,20 +39,21 @@ def multiply(
 
     Rows are rounded up to a whole tile and columns to a whole vector; buffers are padded for it.
     """
-    column = 0
-    while column < columns:
-        left = (columns - column + LANES - 1) // LANES
-        # A lone last vector would leave the multipliers waiting, so share it out.
-        vectors = TILE_VECTORS - 1 if left == TILE_VECTORS + 1 else min(left, TILE_VECTORS)
-        height = TALL_ROWS if vectors == 1 and rows > TILE_ROWS else TILE_ROWS
-        shape = height * TILE_VECTORS + vectors
+    for column in range(0, columns, _WIDEST * LANES):
+        vectors = min((columns - column + LANES - 1) // LANES, _WIDEST)
+        tallest = TILE_HEIGHTS[vectors - 1]
         for k in range(0, depth, PANEL_DEPTH):
             panel, steps = b + k * b_pitch + column, min(PANEL_DEPTH, depth - k)
-            for row in range(0, rows, height):
+            row, keep = 0, add or k > 0
+            while row < rows:
+                # The last rows go in one tile, or else in two short ones, to stay in the padding.
+                left = rows - row
+                is_short = left <= SHORT_TILE or tallest < left <= 2 * SHORT_TILE
+                height = SHORT_TILE if is_short else tallest
                 out, factors = c + row * c_pitch + column, a + row * a_pitch + k * a_step
-                keep = add or k > 0
+                shape = height * _WIDEST + vectors
                 _tile(out, c_pitch, factors, a_pitch, a_step, panel, b_pitch, steps, keep, shape)
-        column += vectors * LANES
+                row += height
 
 
 @kernel
@@ -76,9 +72,10 @@ def _tile(builder: Builder, *arguments: Value) -> None:
     """Choose among copies of the micro-kernel, one for each shape."""
     end = builder.append_basic_block()
     switch = builder.switch(arguments[-1], end)
-    for rows, vectors in [(TALL_ROWS, 1), *((TILE_ROWS, v + 1) for v in range(TILE_VECTORS))]:
+    shapes = {(h, v) for v, tallest in enumerate(TILE_HEIGHTS, 1) for h in (tallest, SHORT_TILE)}
+    for rows, vectors in sorted(shapes):
         case = builder.append_basic_block()
-        switch.add_case(rows * TILE_VECTORS + vectors, case)
+        switch.add_case(rows * _WIDEST + vectors, case)
         builder.position_at_end(case)
         _emit_tile(builder, rows, vectors, *arguments[:-1])
         builder.branch(end)

@@ -71,6 +71,8 @@ def emit_splat(builder: Builder, value: Value) -> Value:
 
 
 def emit_pointer(builder: Builder, address: Value, kind: Any = FLOAT) -> Value:
+    # Our loops are short and already vectors. Unrolling them would only lengthen the compile.
+    builder.function.attributes.add("optsize")
     # LLVM may take an offset of 0 for the base of an address, and would drop a store through it.
     set.add(builder.function.attributes, "null_pointer_is_valid")  # llvmlite has no name for it.
     return builder.inttoptr(builder.shl(address, INT64(2)), kind.as_pointer())
