@@ -7,7 +7,10 @@ includes opening its page, which weighs more in a shorter sweep.
 """
 
 import argparse
+import os
 import shutil
+import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,19 +41,34 @@ def seconds_to_open(page: Page, address: str) -> float:
     return time.perf_counter() - start
 
 
+def load_in_new_browser(address: str) -> tuple[float, str]:
+    """Seconds and HTML. Playwright's debugger makes V8 parse a script again for its positions."""
+    flags = ["--headless", "--dump-dom", "--disable-gpu", "--disable-background-networking"]
+    flags += ["--disable-component-update", *["--no-sandbox"] * (os.geteuid() == 0)]
+    with tempfile.TemporaryDirectory() as profile:
+        start = time.perf_counter()
+        command = ["chromium", *flags, f"--user-data-dir={profile}", address]
+        html = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
+        return time.perf_counter() - start, html
+
+
 def time_opening(browser: Browser, service: dict[str, str], client: Client, trials: int) -> None:
     sizes = f"1-{trials // 100}"
     rates = [round(0.001 * step, 3) for step in range(1, 21)]
     options = {"layers": "1-5", "sizes": sizes, "learning_rate": rates, "epochs": 1, "folds": 2}
     sweep = client.run(example_path(), target="diagnosis", search="grid", **options)
     address = f"{service['url']}/sweeps/{sweep.id}"
-    first, again = [], []
+    first, again, plain = [], [], []
     for _ in range(5):
         with signed_in(browser, service["link"]) as page:
             first.append(seconds_to_open(page, address))
             again.append(seconds_to_open(page, address))
+        seconds, html = load_in_new_browser(f"{address}?token={service['token']}")
+        assert html.count('class="plot js-plotly-plot"') == html.count("<figure") > 0
+        plain.append(seconds - load_in_new_browser("about:blank")[0])
     print(f"A sweep of {sweep.trials:,} trials, opened until its charts are drawn (median of 5)")
-    print(f"  first visit {median(first):.2f} s, again {median(again):.2f} s")
+    print(f"  first visit {median(plain):.2f} s, beyond the time that Chromium takes to start")
+    print(f"  under Playwright: first visit {median(first):.2f} s, again {median(again):.2f} s")
 
 
 def time_watching(

@@ -14,6 +14,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import psycopg
 import redis
 
 from benchmarks.grids import GRIDS, load
@@ -100,22 +101,29 @@ def pass_packs(url, payload):
 
 def pages(bench):
     """Pages of 50 from one sweep of 100,000 trials."""
+    for kind, url in bench.databases("pages").items():
+        with open_store(url) as store:
+            sweep = create_unrun(store, 100_000, 500)
+            pass_packs(url, None)
+            time_pages(kind, store, sweep)
+            if kind == "PostgreSQL":
+                # Autovacuum would do this within a minute or two.
+                with psycopg.connect(url, autocommit=True) as connection:
+                    connection.execute("VACUUM ANALYZE trials")
+                time_pages("PostgreSQL once vacuumed", store, sweep)
+
+
+def time_pages(kind, store, sweep):
     asked = {
         "first": {},
         "last": {"offset": 99_950},
         "filtered": {"layers": 2},
         "by parameters": {"sort": "parameters"},
+        "filtered, far down": {"state": "done", "offset": 70_000},
     }
-    for kind, url in bench.databases("pages").items():
-        with open_store(url) as store:
-            sweep = create_unrun(store, 100_000, 500)
-            pass_packs(url, None)
-            for name, options in asked.items():
-                query = TrialQuery(limit=50, **options)
-                times = [
-                    timed(partial(leaderboard.list_trials, store, sweep, query)) for _ in range(7)
-                ]
-                print(f"{kind}, {name} page: {statistics.median(times) * 1000:.0f} ms")
+    for name, options in asked.items():
+        ask = partial(leaderboard.list_trials, store, sweep, TrialQuery(limit=50, **options))
+        print(f"{kind}, {name}: {statistics.median(timed(ask) for _ in range(7)) * 1000:.0f} ms")
 
 
 def packs(bench, count=1000, clients=2):

@@ -1,12 +1,15 @@
 """Reading trials and their fits."""
 
+import json
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
 
 from layersweep_engine.architecture import format_architecture, parse_architecture
+from layersweep_engine.spec import Settings
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
     MAX_ID,
@@ -21,6 +24,8 @@ from layersweep_workers.store.schema import RANKING, Tier, fits, sweeps, trials
 
 _TrialRow = Row[*tuple[Any, ...]]
 
+_NAMES = trials.c.keys()
+_TRIALS = select(*(cast(each, Text) if each is trials.c.settings else each for each in trials.c))
 _MOST_LISTED = 1000  # Databases limit the parameters of one statement.
 _WORST_FIRST = (trials.c.tier.desc(), trials.c.merit, trials.c.loss.desc(), trials.c.number.desc())
 
@@ -39,7 +44,10 @@ def list_trials(
         total = connection.scalar(matching.with_only_columns(func.count()))
     # Sorting and skipping numbers alone is several times quicker than whole rows.
     numbers = matching.order_by(*_order(query)).offset(query.offset).limit(query.limit)
-    page = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers))
+    listed = numbers.subquery()
+    # Given IN instead, SQLite walks the whole ranking to save itself the last small sort.
+    page = _TRIALS.join(listed, trials.c.number == listed.c.number)
+    page = page.where(trials.c.sweep_id == sweep_id)
     rows = connection.execute(page.order_by(*_order(query))).all()
     if query.sort == "rank" and not query.descending and not filters:
         ranks = {row.number: rank for rank, row in enumerate(rows, query.offset + 1)}
@@ -68,7 +76,7 @@ def list_fits(connection: Connection, sweep_id: int, trial: int) -> list[FitRepo
 def read_trials(
     connection: Connection, sweep_id: int, numbers: Sequence[int]
 ) -> dict[int, TrialReport]:
-    wanted = select(trials).where(trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers))
+    wanted = _TRIALS.where(trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers))
     rows = connection.execute(wanted).all()
     ranks = _ranks(connection, sweep_id, rows)
     return {row.number: _report(row, ranks) for row in rows}
@@ -119,8 +127,16 @@ def _ranks(connection: Connection, sweep_id: int, rows: Sequence[_TrialRow]) -> 
 
 
 def _report(row: _TrialRow, ranks: dict[int, int]) -> TrialReport:
-    rank = ranks.get(row.number) if row.tier == Tier.RANKED else None
-    return TrialReport.model_validate(row._asdict() | {"id": row.number, "rank": rank})
+    fields = dict(zip(_NAMES, row, strict=True))  # Several times quicker than `_asdict`.
+    rank = ranks.get(fields["number"]) if fields["tier"] == Tier.RANKED else None
+    fields.update(id=fields["number"], rank=rank, settings=_settings(fields["settings"]))
+    return TrialReport.model_validate(fields)
+
+
+@lru_cache(maxsize=1024)
+def _settings(text: str) -> Settings:
+    """Most trials share their settings, which take longer to parse than all their other fields."""
+    return Settings(**json.loads(text))
 
 
 def _curve(content: bytes | None) -> Curve | None:

@@ -148,6 +148,7 @@ trials = Table(
 )
 RANKING = (trials.c.tier, trials.c.merit.desc(), trials.c.loss, trials.c.number)
 Index("ix_trials_ranking", trials.c.sweep_id, *RANKING)
+Index("ix_trials_size", trials.c.sweep_id, trials.c.parameters)
 
 fits = Table(
     "fits",

@@ -127,6 +127,7 @@ def _create_results() -> None:
     op.execute(
         "CREATE INDEX ix_trials_ranking ON trials (sweep_id, tier, merit DESC, loss, number)"
     )
+    op.create_index("ix_trials_size", "trials", ["sweep_id", "parameters"])
     op.create_table(
         "fits",
         *_required(sa.Integer, "sweep_id", "trial", "fold", "repeat", "sample", "round", "epochs"),
