@@ -1,8 +1,6 @@
-"""Whether the default sweep fools itself, finds a known answer, and loses anything by racing.
+"""Whether the default sweep fools itself, finds a known answer, and loses anything by racing."""
 
-The race is compared with the full grid on the first split of each table.
-"""
-
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -11,7 +9,7 @@ import pandas as pd
 import layersweep
 from benchmarks import tables
 from benchmarks.measuring import scratch_database
-from benchmarks.quality import Figures, error_of, error_ratio, sweep
+from benchmarks.quality import Figures, error_ratio, measure, sweep
 from benchmarks.tables import Table, make_table
 
 SEEDS = range(20)
@@ -66,21 +64,22 @@ def known_answers() -> None:
     print(f"Linear data: simplest is linear in {linear} of {len(picks)} seeds", flush=True)
 
 
+def predict_after(search: str, train: Table, rows: pd.DataFrame) -> np.ndarray:
+    return sweep(train, search=search, threads=None).predict(rows)
+
+
 def race_beside_grid(loaded: list[Table]) -> None:
     figures: dict[str, list[Figures]] = {"race": [], "grid": []}
     for table in loaded:
-        train, test = next(table.splits())
         for search, own in figures.items():
-            result = sweep(train, search=search, threads=None)
-            seconds = sum(trial.seconds for trial in result.trials)
-            own.append(Figures(error_of(table, test, result.predict(test.features)), seconds))
+            own.append(measure(table, partial(predict_after, search)))
         cells = (
             f"{name} {own[-1].error:.4f} {own[-1].seconds:6.1f} s" for name, own in figures.items()
         )
         print(f"{table.name:22}", *cells, sep="  ", flush=True)
     race, grid = (sum(each.seconds for each in own) for own in figures.values())
     print(
-        f"The race takes {race / grid:.3f} of the grid's compute, "
+        f"The race takes {race / grid:.3f} of the grid's CPU time, "
         f"for {error_ratio(*figures.values()):.3f} of its error"
     )
 
