@@ -7,7 +7,7 @@ import numpy as np
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.findings import Estimate
 from layersweep_engine.problem import Problem
-from layersweep_engine.records import LOWER_IS_BETTER
+from layersweep_engine.records import sign_of
 
 _CONTENDERS = 8
 _VOTES = 6
@@ -42,7 +42,7 @@ def blend(problem: Problem, rows: Indices, predictions: Doubles, screened: Indic
     # The first weighting is the real one.
     chosen_on = np.vstack([weights, draws * weights])
     scored_on = np.vstack([weights, (draws == 0) * fresh])
-    sign = -1 if problem.spec.metric in LOWER_IS_BETTER else 1
+    sign = sign_of(problem.spec.metric)
     merits = sign * np.array(
         [metric.under(problem.outcome(rows, p), chosen_on) for p in predictions]
     )

@@ -102,9 +102,7 @@ class Problem:
 
     @property
     def outputs(self) -> int:
-        """Two classes share one output unit."""
-        classes = len(self.dataset.schema.classes)
-        return (1 if classes == 2 else classes) if self.classifies else len(self._spread)
+        return self.dataset.schema.outputs
 
     @property
     def training_rows(self) -> int:

@@ -78,6 +78,11 @@ class Standing:
     """The score, signed so that more is better. Ties go to the lower loss, then number."""
 
 
+def sign_of(metric: str | None) -> int:
+    """What a score is multiplied by, so that more is better."""
+    return -1 if metric in LOWER_IS_BETTER else 1
+
+
 def summarise(spec: Spec, results: Sequence[FitResult], pending: bool = False) -> Standing:
     """Sum up one trial's results. `pending` says that more of its fits are planned."""
     seconds = sum(result.seconds for result in results)
@@ -95,7 +100,7 @@ def summarise(spec: Spec, results: Sequence[FitResult], pending: bool = False) -
     # fsum is exact, so the order in which fits were recorded cannot change a score.
     score = math.fsum(scores) / len(scores)
     loss = math.fsum(result.loss or 0.0 for result in latest) / len(latest)
-    merit = -score if spec.metric in LOWER_IS_BETTER else score
+    merit = sign_of(spec.metric) * score
     error = standard_error(scores, spec.folds)
     return Standing(progress, len(results), seconds, score, error, loss, merit)
 

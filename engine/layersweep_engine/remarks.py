@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from layersweep_engine.architecture import format_architecture
 from layersweep_engine.findings import Findings
 from layersweep_engine.problem import Problem
-from layersweep_engine.records import LOWER_IS_BETTER, Trial
+from layersweep_engine.records import Trial, sign_of
 
 
 def remark_on_result(
     problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
 ) -> list[str]:
     estimate, baselines = findings.estimate, findings.baselines
-    sign = -1 if problem.spec.metric in LOWER_IS_BETTER else 1
+    sign = sign_of(problem.spec.metric)
     if sign * baselines.constant >= min(sign * estimate.low, sign * estimate.high):
         return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
     linear_matches = (

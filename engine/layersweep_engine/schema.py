@@ -53,6 +53,11 @@ class Schema(Record):
     """Settles a cell like 1,234 in new rows that hold no other clue."""
 
     @property
+    def outputs(self) -> int:
+        """Of a network. Two classes share one output unit."""
+        return 1 if len(self.classes) == 2 else len(self.classes or self.targets)
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         """The raw columns that the features are made from."""
         return tuple(dict.fromkeys(feature.column for feature in self.features))

@@ -15,12 +15,16 @@ _YARDSTICKS = 10
 _RANGES = {"log_loss": (0, inf), "rmse": (0, inf), "mae": (0, inf), "r2": (-inf, 1)}
 
 
+def precedence(trial: TrialReport) -> tuple[float, bool, int, float]:
+    """Which trial stands for a place: the best ranked, or else the one that came furthest."""
+    return trial.rank or inf, trial.score is None, -trial.fits, trial.loss or 0
+
+
 def leaders_by_place(trials: Sequence[TrialReport]) -> dict[Place, TrialReport]:
-    """The best ranked trial at each place, or else the stopped one that came furthest."""
     scored = [
         each for each in trials if each.state in ("done", "stopped") and each.score is not None
     ]
-    scored.sort(key=lambda each: (each.rank or inf, -each.fits, each.loss or 0))
+    scored.sort(key=precedence)
     return {(each.layers, each.width): each for each in reversed(scored)}
 
 

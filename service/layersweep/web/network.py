@@ -44,9 +44,7 @@ class Drawing:
 
 
 def draw_network(schema: Schema, trial: TrialReport) -> Drawing:
-    hidden = parse_architecture(trial.architecture)
-    # Two classes share one output unit.
-    outputs = 1 if len(schema.classes) == 2 else len(schema.classes or schema.targets)
+    hidden, outputs = parse_architecture(trial.architecture), schema.outputs
     # Encoding makes several inputs of some features. The parameter count tells how many in all.
     inputs = (trial.parameters - count_parameters(0, hidden, outputs)) // (*hidden, outputs)[0]
     named = [

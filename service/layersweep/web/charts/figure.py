@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from layersweep.wording import METRIC_NAMES
-from layersweep_engine.records import LOWER_IS_BETTER
+from layersweep_engine.records import LOWER_IS_BETTER, sign_of
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -117,7 +117,7 @@ def score_title(metric: str) -> str:
 
 def merit(score: float | None, metric: str) -> float:
     """A score, signed so that more is better."""
-    return (score or 0.0) * (-1 if metric in LOWER_IS_BETTER else 1)
+    return (score or 0.0) * sign_of(metric)
 
 
 def spread_over(items: Sequence[T], most: int) -> Sequence[T]:

@@ -1,7 +1,6 @@
 """The heat map of depth by width. An unfinished trial never looks like a finished one."""
 
-import math
-
+from layersweep.landscape import precedence
 from layersweep.web.charts.figure import (
     INK,
     PICK_COLOURS,
@@ -61,8 +60,7 @@ class _Grid:
         if len(hidden) < len(trials):
             self._row = {0: 0} | {depth: row + 1 for depth, row in self._row.items()}
             self.depths = ["0", *self.depths]
-        # A finished trial stands for its cell, or else the one that came furthest.
-        worst_first = sorted(trials, key=_precedence, reverse=True)
+        worst_first = sorted(trials, key=precedence, reverse=True)
         leaders = {self._place(trial): trial for trial in worst_first}
         adjusted = {self._place(trial): trial for trial in adjust(list(leaders.values()))}
         self.cells = {
@@ -134,14 +132,10 @@ class _Grid:
         return self._row[trial.layers], self._column.get(trial.width)
 
 
-def _precedence(trial: TrialReport) -> tuple[float, bool, int, float]:
-    return trial.rank or math.inf, trial.score is None, -trial.fits, trial.loss or 0
-
-
 def _scale_ends(scored: Trials, metric: str) -> list[float]:
     """Never so short a scale that noise fills it, nor one stretched by a few hopeless cells."""
     merits = sorted(merit(trial.score, metric) for trial in scored)
-    best = min(scored, key=_precedence)
+    best = min(scored, key=precedence)
     top = merit(best.score, metric) if best.rank else merits[-1]
     span = max(top - merits[len(merits) // 10], 2 * (best.standard_error or 0)) or 0.01
     return sorted(merit(end, metric) for end in (top, top - span))
