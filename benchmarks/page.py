@@ -1,6 +1,6 @@
 """How soon the page of a large sweep opens, and how much an open page slows a running sweep.
 
-    python -m benchmarks.page [--trials 10000] [--pairs 3] [--epochs 10000]
+    python -m benchmarks.page [--trials 10000] [--pairs 3] [--epochs 5000]
 
 The service, its training and headless Chromium all share this machine. The watched sweep's time
 includes opening its page, which weighs more in a shorter sweep.
@@ -98,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000, help="in hundreds; 0 skips it")
     parser.add_argument("--pairs", type=int, default=3, help="0 skips it")
-    parser.add_argument("--epochs", type=int, default=10_000, help="of the watched sweep")
+    parser.add_argument("--epochs", type=int, default=5000, help="of the watched sweep")
     arguments = parser.parse_args()
     with (
         measuring.scratch_database(),
