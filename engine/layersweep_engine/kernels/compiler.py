@@ -27,7 +27,7 @@ With under eight sums, each would wait for its last addition.
 """
 SHORT_TILE = 4
 """The rows of a tile at a matrix's lower edge."""
-PANEL_DEPTH = 128
+PANEL_DEPTH = 128 if LANES == 16 else 64
 """A tile's operand panel of this depth stays in the first-level cache."""
 
 # No fastmath: it would hide NaN, which marks both a missing cell and a diverged fit.
