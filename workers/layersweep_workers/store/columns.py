@@ -1,11 +1,15 @@
 """Column types and a clock that behave alike on SQLite and PostgreSQL."""
 
+import json
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import DateTime, Dialect, Double, Text, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
+
+from layersweep_engine.spec import Settings
 
 
 class UserText(TypeDecorator[str]):
@@ -29,6 +33,21 @@ class Moment(TypeDecorator[float]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> float | None:
         return None if value is None else value.replace(tzinfo=value.tzinfo or UTC).timestamp()
+
+
+class SettingsText(TypeDecorator[Settings]):
+    """Reads a trial's JSON as its settings. Most trials share theirs, so each is parsed once."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Settings | None:
+        return None if value is None else _parse_settings(value)
+
+
+@lru_cache(maxsize=1024)
+def _parse_settings(text: str) -> Settings:
+    return Settings(**json.loads(text))
 
 
 class Now(FunctionElement[float]):

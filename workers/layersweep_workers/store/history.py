@@ -7,11 +7,18 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from layersweep_engine.architecture import parse_architecture
 from layersweep_engine.records import Fit, FitResult, Trial
-from layersweep_engine.spec import Settings, Spec
+from layersweep_engine.spec import Spec
 from layersweep_workers.errors import no_such_sweep
 from layersweep_workers.store import files
 from layersweep_workers.store.database import reads
-from layersweep_workers.store.schema import attachments, fits, sweep_details, sweeps, trials
+from layersweep_workers.store.schema import (
+    SETTINGS,
+    attachments,
+    fits,
+    sweep_details,
+    sweeps,
+    trials,
+)
 
 # In the order of the fields of Fit and FitResult.
 _IDENTITY = tuple(fits.c[Fit._fields])
@@ -56,12 +63,12 @@ def get_worked_seconds(connection: Connection, sweep_id: int) -> float:
 @reads
 def get_trials(connection: Connection, sweep_id: int, first: int, last: int) -> list[Trial]:
     rows = connection.execute(
-        select(*trials.c["number", "architecture", "settings", "parameters"])
+        select(trials.c.number, trials.c.architecture, SETTINGS, trials.c.parameters)
         .where(trials.c.sweep_id == sweep_id, trials.c.number.between(first, last))
         .order_by(trials.c.number)
     )
     return [
-        Trial(number, parse_architecture(architecture), Settings(**settings), parameters)
+        Trial(number, parse_architecture(architecture), settings, parameters)
         for number, architecture, settings, parameters in rows
     ]
 

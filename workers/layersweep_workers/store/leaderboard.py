@@ -1,15 +1,12 @@
 """Reading trials and their fits."""
 
-import json
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Text, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from layersweep_engine.architecture import format_architecture, parse_architecture
-from layersweep_engine.spec import Settings
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
     MAX_ID,
@@ -20,12 +17,12 @@ from layersweep_workers.reports import (
     TrialReport,
 )
 from layersweep_workers.store.database import reads
-from layersweep_workers.store.schema import RANKING, Tier, fits, sweeps, trials
+from layersweep_workers.store.schema import RANKING, SETTINGS, Tier, fits, sweeps, trials
 
 _TrialRow = Row[*tuple[Any, ...]]
 
 _NAMES = trials.c.keys()
-_TRIALS = select(*(cast(each, Text) if each is trials.c.settings else each for each in trials.c))
+_TRIALS = select(*(SETTINGS if each is trials.c.settings else each for each in trials.c))
 _MOST_LISTED = 1000  # Databases limit the parameters of one statement.
 _WORST_FIRST = (trials.c.tier.desc(), trials.c.merit, trials.c.loss.desc(), trials.c.number.desc())
 
@@ -129,14 +126,7 @@ def _ranks(connection: Connection, sweep_id: int, rows: Sequence[_TrialRow]) -> 
 def _report(row: _TrialRow, ranks: dict[int, int]) -> TrialReport:
     fields = dict(zip(_NAMES, row, strict=True))  # Several times quicker than `_asdict`.
     rank = ranks.get(fields["number"]) if fields["tier"] == Tier.RANKED else None
-    fields.update(id=fields["number"], rank=rank, settings=_settings(fields["settings"]))
-    return TrialReport.model_validate(fields)
-
-
-@lru_cache(maxsize=1024)
-def _settings(text: str) -> Settings:
-    """Most trials share their settings, which take longer to parse than all their other fields."""
-    return Settings(**json.loads(text))
+    return TrialReport.model_validate(fields | {"id": fields["number"], "rank": rank})
 
 
 def _curve(content: bytes | None) -> Curve | None:

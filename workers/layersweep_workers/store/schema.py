@@ -16,9 +16,10 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    cast,
 )
 
-from layersweep_workers.store.columns import Moment, UserText
+from layersweep_workers.store.columns import Moment, SettingsText, UserText
 
 REVISION = "0001"
 VERSION_TABLE = "layersweep_version"
@@ -146,6 +147,7 @@ trials = Table(
     Column("reason", UserText),
     Column("settings", JSON, nullable=False),
 )
+SETTINGS = cast(trials.c.settings, SettingsText)
 RANKING = (trials.c.tier, trials.c.merit.desc(), trials.c.loss, trials.c.number)
 Index("ix_trials_ranking", trials.c.sweep_id, *RANKING)
 Index("ix_trials_size", trials.c.sweep_id, trials.c.parameters)
