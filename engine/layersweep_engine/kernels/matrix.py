@@ -2,7 +2,14 @@
 
 from numba.core import cgutils, types
 
-from layersweep_engine.kernels.compiler import LANES, PANEL_DEPTH, SHORT_TILE, TILE_HEIGHTS, kernel
+from layersweep_engine.kernels.compiler import (
+    LANES,
+    PANEL_DEPTH,
+    SHORT_TILE,
+    TILE_HEIGHTS,
+    inlined,
+    kernel,
+)
 from layersweep_engine.kernels.layout import Address
 from layersweep_engine.kernels.vector import (
     FLOATS,
@@ -46,10 +53,7 @@ def multiply(
             panel, steps = b + k * b_pitch + column, min(PANEL_DEPTH, depth - k)
             row, keep = 0, add or k > 0
             while row < rows:
-                # The last rows go in one tile, or else in two short ones, to stay in the padding.
-                left = rows - row
-                is_short = left <= SHORT_TILE or tallest < left <= 2 * SHORT_TILE
-                height = SHORT_TILE if is_short else tallest
+                height = _tile_height(rows - row, tallest)
                 out, factors = c + row * c_pitch + column, a + row * a_pitch + k * a_step
                 shape = height * _WIDEST + vectors
                 _tile(out, c_pitch, factors, a_pitch, a_step, panel, b_pitch, steps, keep, shape)
@@ -65,6 +69,13 @@ def transpose(
         for column in range(0, columns, LANES):
             square = source + row * source_pitch + column
             _flip_square(target + column * target_pitch + row, target_pitch, square, source_pitch)
+
+
+@inlined
+def _tile_height(rows_left: int, tallest: int) -> int:
+    """The last rows go in one tile, or else in two short ones, to stay within the padding."""
+    is_short = rows_left <= SHORT_TILE or tallest < rows_left <= 2 * SHORT_TILE
+    return SHORT_TILE if is_short else tallest
 
 
 @primitive(nothing, *[whole] * 8, types.boolean, whole)
