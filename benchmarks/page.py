@@ -42,7 +42,7 @@ def seconds_to_open(page: Page, address: str) -> float:
 
 
 def load_in_new_browser(address: str) -> tuple[float, str]:
-    """Seconds and HTML. Playwright's debugger makes V8 parse a script again for its positions."""
+    """Seconds and HTML. Without Playwright, under which a first visit takes longer."""
     flags = ["--headless", "--dump-dom", "--disable-gpu", "--disable-background-networking"]
     flags += ["--disable-component-update", *["--no-sandbox"] * (os.geteuid() == 0)]
     with tempfile.TemporaryDirectory() as profile:

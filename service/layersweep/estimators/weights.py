@@ -37,7 +37,7 @@ class Weights:
         return sum(float(np.einsum("ij,ij", layer, layer)) for layer in self.coefs)
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A copy of a view is no longer a view.
+        # Copied views would own their memory, so they are made afresh from the network.
         return Weights, (self.network,)
 
 

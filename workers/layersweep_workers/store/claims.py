@@ -137,7 +137,7 @@ def lock_sweep(connection: Connection, sweep_id: int) -> Row[*tuple[Any, ...]] |
 
 
 class _OutrunError(Exception):
-    """The sweep had a pack to give when it was chosen, and no longer has."""
+    """The chosen sweep has no pack for this claimant by the time that its row is locked."""
 
 
 @reads
