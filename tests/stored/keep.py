@@ -1,22 +1,29 @@
-"""Keep this version's databases and model files, for every later version to open.
+"""Keep this version's databases, model files and pickles, for every later version to open.
 
 Run `python -m tests.stored.keep` before a release that changes a format. Never edit what it wrote.
 """
 
 import gzip
+import itertools
 import json
 import os
+import pickle
 import socket
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing
+import time
+from contextlib import chdir, closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pytest
 
 import layersweep
+from layersweep_workers import job, sweeps
+from layersweep_workers.store import open_store, queries
 from tests.service.support import invoke, invoke_json
 from tests.support.servers import PostgresServer, find_program
 
@@ -24,6 +31,11 @@ SWEEPS = [
     "--target outcome --layers 1-2 --sizes 2,8 --class-weight balanced --name race",
     "--target dose --target age --arch 4 --search grid --recipe classic --order visit",
 ]
+UNFINISHED = [
+    ({"search": "race", "sizes": "2,4,8,16"}, 12),
+    ({"search": "tpe", "sizes": "2-9"}, 35),
+]
+"""The options of each, and the fits after which it is cancelled: both are in their second round."""
 PICKS = ("best", "simplest")
 
 
@@ -58,16 +70,115 @@ def observe(table):
     }
 
 
-def fill(url, folder, name):
+def retrain(table):
+    """The predictions of trials whose models are not stored, but trained again when asked for."""
+    return {
+        f"{sweep}-{trial}": invoke_json("predict", sweep, table, "--pick", trial)[:10]
+        for sweep, trial in [(1, 2), (1, 7), (2, 1)]
+    }
+
+
+def fill(table):
     """Two finished sweeps, and one that was cancelled before it began."""
-    os.environ["LAYERSWEEP_DATABASE_URL"] = url
-    table = folder / "table.csv"
     for flags in SWEEPS:
         invoke("run", table, "--folds=2", *flags.split())
     invoke("submit", table, "--target=outcome", "--arch=4", "--folds=2")
     invoke("cancel", "last")
-    seen = json.dumps(observe(table)).encode()
-    (folder / f"{name}.json.gz").write_bytes(gzip.compress(seen))
+
+
+def fill_unfinished(table):
+    for options, fits in UNFINISHED:
+        sweep_partly(table, fits, target="dose", folds=3, **options)
+
+
+def sweep_partly(table, fits, **options):
+    """Start a sweep, and cancel it when so many fits have been recorded."""
+    run_fit, started = job.run_fit, itertools.count()
+
+    def run_or_cancel(problem, trial, fit, control):
+        if next(started) < fits:
+            return run_fit(problem, trial, fit, control)
+        with open_store() as store:
+            sweep = queries.find_sweep(store, "last")
+            while True:
+                if queries.get_summary(store, sweep).fits == fits:
+                    sweeps.cancel(store, sweep)
+                control.checkpoint(0.0)
+                time.sleep(0.01)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(job, "run_fit", run_or_cancel)
+        with pytest.raises(layersweep.SweepError, match="cancelled"):
+            layersweep.sweep(table, threads=1, progress=False, **options)
+
+
+def examples_for(name, table):
+    """Sweeps take a frame of each library, and MLPs an array."""
+    target = "outcome" if name.endswith("Classifier") else "dose"
+    frame = pl.read_csv(table, schema_overrides={"site": pl.String})
+    X, y = frame.select("age", "weight", "site"), frame[target].to_numpy()
+    if name.startswith("MLP"):
+        return (X.drop("site").fill_null(70).to_numpy() - [50, 70]) / 10, y
+    return (pd.DataFrame(X.to_dict(as_series=False)) if target == "outcome" else X), y
+
+
+def fit_estimators(table):
+    one_network = {"max_iter": 30, "batch_size": 30, "random_state": 0}
+    space = {"layers": 1, "sizes": [2, 4], "folds": 2}
+    estimators = [
+        layersweep.MLPClassifier((128, 5), **one_network),
+        layersweep.MLPRegressor(
+            hidden_layer_sizes=(6,), activation="tanh", solver="sgd", **one_network
+        ),
+        layersweep.SweepClassifier(class_weight="balanced", **space),
+        layersweep.SweepRegressor(pick="simplest", **space),
+    ]
+    return [each.fit(*examples_for(type(each).__name__, table)) for each in estimators]
+
+
+def observe_estimator(estimator, table):
+    """What a user can see of it. An MLP also trains on, with the momentum that it had."""
+    X, y = examples_for(type(estimator).__name__, table)
+    predict = getattr(estimator, "predict_proba", estimator.predict)
+    seen = {"labels": estimator.predict(X).tolist(), "predictions": predict(X).tolist()}
+    if hasattr(estimator, "loss_curve_"):
+        seen["loss_curve"] = list(estimator.loss_curve_)
+        estimator.partial_fit(X, y)
+        seen["trained on"] = predict(X).tolist()
+    else:
+        for name in "best_", "simplest_", "estimate_", "sweep_":
+            seen[name] = getattr(estimator, name).model_dump(mode="json")
+        board = estimator.leaderboard_
+        seen["leaderboard"] = [type(board).__module__.partition(".")[0], list(board["id"])]
+    return json.loads(json.dumps(seen | {"parameters": estimator.get_params()}))
+
+
+def keep(path, content):
+    content = content if isinstance(content, bytes) else json.dumps(content).encode()
+    path.write_bytes(gzip.compress(content))
+
+
+def keep_databases(folder, prefix, fill):
+    """Fill a database of each kind, and keep it with what it shows. The SQLite one stays set."""
+    table = folder / "table.csv"
+    with PostgresServer() as server:
+        url = os.environ["LAYERSWEEP_DATABASE_URL"] = server.create_database()
+        fill(table)
+        keep(folder / f"{prefix}postgresql.json.gz", observe(table))
+        dump = subprocess.check_output([find_program("pg_dump"), "--no-owner", url])
+        keep(folder / f"{prefix}postgresql.gz", dump)
+    os.environ["LAYERSWEEP_DATABASE_URL"] = f"sqlite:///{prefix}live.db"
+    fill(table)
+    keep(folder / f"{prefix}sqlite.json.gz", observe(table))
+    with closing(sqlite3.connect(f"{prefix}live.db")) as live:
+        keep(folder / f"{prefix}sqlite.gz", live.serialize())
+
+
+def keep_estimators(folder):
+    for estimator in fit_estimators(folder / "table.csv"):
+        name = type(estimator).__name__
+        keep(folder / f"{name}.pickle.gz", pickle.dumps(estimator))
+        keep(folder / f"{name}.json.gz", observe_estimator(estimator, folder / "table.csv"))
 
 
 def main():
@@ -75,16 +186,13 @@ def main():
     folder.mkdir()
     make_table().write_csv(folder / "table.csv")
     socket.gethostname = lambda: "host"
-    with PostgresServer() as server:
-        fill(url := server.create_database(), folder, "postgresql")
-        dump = subprocess.check_output([find_program("pg_dump"), "--no-owner", url])
-        (folder / "postgresql.gz").write_bytes(gzip.compress(dump))
-    with tempfile.TemporaryDirectory() as scratch:
-        fill(f"sqlite:///{scratch}/live.db", folder, "sqlite")
-        with closing(sqlite3.connect(f"{scratch}/live.db")) as live:
-            (folder / "sqlite.gz").write_bytes(gzip.compress(live.serialize()))
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        keep_databases(folder, "", fill)
+        keep(folder / "retrained.json.gz", retrain(folder / "table.csv"))
         for sweep in range(1, len(SWEEPS) + 1):
             invoke("export", sweep, "-o", folder / f"{sweep}-best.model")
+        keep_databases(folder, "unfinished-", fill_unfinished)
+    keep_estimators(folder)
 
 
 if __name__ == "__main__":
