@@ -15,13 +15,14 @@ import numpy as np
 from benchmarks.measuring import least_seconds, multiply_adds_a_second, training_multiply_adds
 from benchmarks.peers.training import jax_trainer, torch_train
 from layersweep_engine.control import Control
-from layersweep_engine.fitting import train_network
-from layersweep_engine.network import Network
-from layersweep_engine.problem import Problem
-from layersweep_engine.recipes import VARIANTS, choose_settings
-from layersweep_engine.records import Trial
-from layersweep_engine.spec import Settings, parse_spec
-from layersweep_engine.training import Descent, Examples, Trainer
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers.descent import Descent, Examples, Trainer
+from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.fitting import train_network
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.recipes import VARIANTS, choose_settings
+from layersweep_engine.trials.records import Trial
+from layersweep_engine.trials.settings import Settings
 from tests.support.datasets import classification
 
 ROWS = 2048

@@ -24,10 +24,10 @@ from sklearn.preprocessing import StandardScaler
 import layersweep
 from layersweep.onnx.graph import ROWS, Graph
 from layersweep_engine.control import available_cores
+from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.kernels.layout import INPUT
-from layersweep_engine.model import Model, Voter
-from layersweep_engine.network import Network
-from layersweep_engine.schema import Feature, Schema
+from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.networks.network import Network
 
 Call = Callable[[], np.ndarray]
 

@@ -20,8 +20,9 @@ import redis
 from benchmarks.grids import GRIDS, load
 from benchmarks.measuring import timed
 from layersweep.tables import read_table
-from layersweep_engine.records import Fit, FitResult, Trial
-from layersweep_engine.spec import ReadingOptions, Settings
+from layersweep_engine.spec import ReadingOptions
+from layersweep_engine.trials.records import Fit, FitResult, Trial
+from layersweep_engine.trials.settings import Settings
 from layersweep_workers import local, sweeps
 from layersweep_workers.broker import QUEUE, Broker
 from layersweep_workers.reports import TrialQuery

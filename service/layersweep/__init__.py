@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from layersweep.model import Model, load
     from layersweep.result import SweepResult
     from layersweep_engine.errors import InputError
-    from layersweep_engine.network import Network
+    from layersweep_engine.networks.network import Network
     from layersweep_workers.errors import StoreError
 
 # The estimators are left out, so that `import *` works without scikit-learn.
@@ -41,7 +41,7 @@ _HOMES = {
     "Client": "layersweep.backend.client",
     "InputError": "layersweep_engine.errors",
     "Model": "layersweep.model",
-    "Network": "layersweep_engine.network",
+    "Network": "layersweep_engine.networks.network",
     "ServiceError": "layersweep.errors",
     "StoreError": "layersweep_workers.errors",
     "SweepError": "layersweep.errors",

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import polars as pl
 
-from layersweep_engine.spec import Settings
+from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import TrialReport
 
 _COLUMNS = {

@@ -12,10 +12,10 @@ from layersweep import tables
 from layersweep.errors import needs_extra
 from layersweep.files import open_input, write_whole
 from layersweep.options import parse_file_options
-from layersweep_engine import model as engine
 from layersweep_engine.control import available_cores
+from layersweep_engine.data.schema import Task
 from layersweep_engine.errors import InputError
-from layersweep_engine.spec import Task
+from layersweep_engine.networks import ensemble as engine
 from layersweep_engine.spec.reading import FileOptions
 
 _PLAIN_FILE = FileOptions()

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import fields
 
-from layersweep_engine.spec import Settings
-from layersweep_engine.spec.training import ALL_ROWS
+from layersweep_engine.trials.settings import ALL_ROWS, Settings
 from layersweep_workers.reports import TrialReport
 
 METRIC_NAMES = {

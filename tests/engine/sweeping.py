@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layersweep_engine.conclusion import conclude
+from layersweep_engine.conclusion.conclude import conclude
 from layersweep_engine.control import Control
-from layersweep_engine.dataset import Dataset
-from layersweep_engine.fitting import run_fit
-from layersweep_engine.problem import Problem
-from layersweep_engine.records import summarise
-from layersweep_engine.schema import Feature, Schema
-from layersweep_engine.search import plan_round
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.fitting import run_fit
+from layersweep_engine.sweep.planning import plan_round
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.standings import summarise
 
 
 def make_dataset(features, targets, classes=0, categories=(), **columns):

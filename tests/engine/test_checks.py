@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.problem import Problem
 from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.problem import Problem
 from tests.engine.sweeping import make_dataset, plane, product_of_two, sweep
 
 X = np.random.default_rng(0).normal(size=(60, 2))

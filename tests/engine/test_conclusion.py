@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from layersweep_engine.conclusion import conclude
+from layersweep_engine.conclusion.conclude import conclude
+from layersweep_engine.conclusion.ranking import find_simplest, rank
 from layersweep_engine.control import Control
-from layersweep_engine.records import Fit, FitResult, Trial, standard_error
-from layersweep_engine.selection import find_simplest, rank
-from layersweep_engine.spec import Settings, parse_spec
+from layersweep_engine.spec import parse_spec
+from layersweep_engine.trials.records import Fit, FitResult, Trial
+from layersweep_engine.trials.settings import Settings
+from layersweep_engine.trials.standings import standard_error
 from tests.engine.sweeping import make_dataset, plane, product_of_two, sweep
 
 

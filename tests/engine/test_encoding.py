@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from layersweep_engine.encoding import MOST_LEVELS, fit_encoding
-from layersweep_engine.network import Network
+from layersweep_engine.networks.network import Network
+from layersweep_engine.sweep.preprocessing import MOST_LEVELS, fit_encoding
 from tests.engine.sweeping import make_dataset
 
 NAN = np.nan

@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.problem import Problem
-from layersweep_engine.spec import Settings, parse_spec
+from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.settings import Settings
 from tests.engine.sweeping import make_dataset
 
 

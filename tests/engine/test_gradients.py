@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from layersweep_engine.network import Network
-from layersweep_engine.training import Descent, Examples, Trainer
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers.descent import Descent, Examples, Trainer
 from tests.engine.twin import Twin
 
 HIDDEN = ["identity", "relu", "logistic", "tanh", "bipolar", "silu"]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics as peer
 
-from layersweep_engine.metrics import METRICS, Outcome
+from layersweep_engine.data.outcome import Outcome
+from layersweep_engine.trials.metrics import METRICS
 
 
 @pytest.mark.parametrize("classes", [2, 4])

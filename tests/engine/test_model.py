@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from layersweep_engine import archive
-from layersweep_engine.dataset import Dataset
+from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.errors import InputError
-from layersweep_engine.model import Model
+from layersweep_engine.networks.ensemble import Model
 from tests.engine.sweeping import make_dataset, sweep
 
 X = np.random.default_rng(0).normal(size=(60, 3))

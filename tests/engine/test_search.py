@@ -2,11 +2,11 @@ from collections import Counter
 
 import pytest
 
-from layersweep_engine.architecture import format_architecture
 from layersweep_engine.errors import InputError
-from layersweep_engine.problem import Problem
-from layersweep_engine.search import plan_round, preview
+from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.planning import plan_round, preview
+from layersweep_engine.sweep.problem import Problem
 from tests.engine.sweeping import Sweep, plane, product_of_two, sweep
 
 QUICK = {"epochs": 5, "folds": 3}

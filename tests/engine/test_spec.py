@@ -1,7 +1,8 @@
 import pytest
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.spec import Settings, Spec, parse_spec
+from layersweep_engine.spec import Spec, parse_spec
+from layersweep_engine.trials.settings import Settings
 
 
 @pytest.mark.parametrize(

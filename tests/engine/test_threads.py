@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from layersweep_engine.control import Control, available_cores
-from layersweep_engine.network import Network
-from layersweep_engine.training import Descent, Examples, Trainer
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers.descent import Descent, Examples, Trainer
 
 ROOT = Path(__file__).parents[2]
 

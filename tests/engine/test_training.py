@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from layersweep_engine import lbfgs
 from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
-from layersweep_engine.network import Network
-from layersweep_engine.training import Descent, Examples, Trainer
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers import lbfgs
+from layersweep_engine.solvers.descent import Descent, Examples, Trainer
 from tests.engine.twin import Twin
 
 CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])

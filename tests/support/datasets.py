@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from layersweep_engine.dataset import Dataset
-from layersweep_engine.schema import Feature, Schema
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.data.schema import Feature, Schema
 
 
 def classification(rows=200, features=5, classes=2, seed=0):

@@ -1,7 +1,7 @@
 """Small sweeps to submit, and what to compare once they have run."""
 
-from layersweep_engine.problem import Problem
 from layersweep_engine.spec import parse_spec
+from layersweep_engine.sweep.problem import Problem
 from layersweep_workers.reports import MAX_ID
 from layersweep_workers.store import history, queries
 from layersweep_workers.sweeps import Submission

@@ -2,8 +2,8 @@
 
 from sqlalchemy import text
 
-from layersweep_engine.records import FitResult, Round
-from layersweep_engine.search import plan_round
+from layersweep_engine.sweep.planning import plan_round
+from layersweep_engine.trials.records import FitResult, Round
 from layersweep_workers import sweeps
 from layersweep_workers.store import claims, history, lifecycle, recording
 from layersweep_workers.store.rounds import Plan

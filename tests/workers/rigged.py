@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from layersweep_engine.fitting import run_fit
-from layersweep_engine.records import Fit
+from layersweep_engine.sweep.fitting import run_fit
+from layersweep_engine.trials.records import Fit
 from layersweep_workers import job, packing
 from layersweep_workers.broker import Broker
 from layersweep_workers.keeper import Keeper

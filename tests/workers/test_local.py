@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.fitting import run_fit
+from layersweep_engine.sweep.fitting import run_fit
 from layersweep_workers import job, local, sweeps
 from layersweep_workers.background import BackgroundRunner
 from layersweep_workers.errors import ConflictError, NotFoundError, SweepInterrupted

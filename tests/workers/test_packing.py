@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from layersweep_engine.records import Fit, Round
+from layersweep_engine.trials.records import Fit, Round
 from layersweep_workers.packing import LONGEST_SECONDS, MOST_FITS, pack_round
 
 

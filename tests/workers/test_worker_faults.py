@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.records import Fit
+from layersweep_engine.trials.records import Fit
 from layersweep_workers import local, packing, sweeps
 from layersweep_workers.broker import QUEUE, Broker
 from layersweep_workers.store import claims, leaderboard, monitoring, open_store, queries

@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
-from layersweep_engine.dataset import Dataset
-from layersweep_engine.problem import Problem
-from layersweep_engine.records import FitResult, Trial
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.records import FitResult, Trial
 from layersweep_workers.store import Store, history
 
 _KEPT_SWEEPS = 8

@@ -17,7 +17,7 @@ from typing import Self
 from layersweep_engine import kernels
 from layersweep_engine.control import available_cores
 from layersweep_engine.errors import InputError
-from layersweep_engine.records import Fit
+from layersweep_engine.trials.records import Fit
 from layersweep_workers.context import Contexts
 from layersweep_workers.errors import (
     NotFoundError,

@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from layersweep_engine.conclusion import conclude
+from layersweep_engine.conclusion.conclude import conclude
 from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
-from layersweep_engine.fitting import run_fit
-from layersweep_engine.records import Fit, FitResult
-from layersweep_engine.search import plan_round
+from layersweep_engine.sweep.fitting import run_fit
+from layersweep_engine.sweep.planning import plan_round
+from layersweep_engine.trials.records import Fit, FitResult
 from layersweep_workers.context import Context
 from layersweep_workers.errors import StoreError
 from layersweep_workers.packing import pack_round

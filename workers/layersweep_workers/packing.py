@@ -1,6 +1,6 @@
 """Cutting a round into packs, by estimated cost."""
 
-from layersweep_engine.records import Fit, Round
+from layersweep_engine.trials.records import Fit, Round
 from layersweep_workers.store.rounds import Plan
 
 LONGEST_SECONDS = 1.0

@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from layersweep_engine.findings import Estimate, Findings
-from layersweep_engine.records import FitState, TrialState
-from layersweep_engine.schema import Record, Schema
-from layersweep_engine.spec import Settings, Spec, Task
+from layersweep_engine.conclusion.findings import Estimate, Findings
+from layersweep_engine.data.schema import Schema, Task
+from layersweep_engine.formats import Record
+from layersweep_engine.spec import Spec
+from layersweep_engine.trials.records import FitState, TrialState
+from layersweep_engine.trials.settings import Settings
 
 SweepState = Literal["queued", "running", "done", "cancelled", "failed"]
 TrialOrder = Literal["rank", "id", "parameters", "layers", "width", "loss", "fits", "seconds"]

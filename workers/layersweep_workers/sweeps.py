@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from layersweep_engine.assembly import train_model
+from layersweep_engine.conclusion.models import train_model
 from layersweep_engine.control import Control, library_versions
-from layersweep_engine.dataset import Dataset
-from layersweep_engine.model import Model
-from layersweep_engine.problem import Problem
-from layersweep_engine.search import plan_round
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.networks.ensemble import Model
+from layersweep_engine.sweep.planning import plan_round
+from layersweep_engine.sweep.problem import Problem
 from layersweep_workers.context import Context
 from layersweep_workers.crew import count_threads
 from layersweep_workers.errors import ConflictError, NotFoundError

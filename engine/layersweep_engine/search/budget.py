@@ -1,7 +1,7 @@
 """Cut a stage down to what `--time` still allows."""
 
-from layersweep_engine.search.board import Board, Place
 from layersweep_engine.search.space import Candidate
+from layersweep_engine.search.state import Board, Place
 
 Wanted = dict[Candidate, list[Place]]
 

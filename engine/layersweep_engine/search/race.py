@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from statistics import fmean
 
-from layersweep_engine.architecture import Architecture
-from layersweep_engine.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
-from layersweep_engine.search.board import Board, Place, Search, Stage
+from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.search.sampling import thin
 from layersweep_engine.search.space import Candidate, Choice
+from layersweep_engine.search.state import Board, Place, Search, Stage
+from layersweep_engine.trials.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
 
 _REFERENCE = (64, 64)
 """Settings are compared on the architecture of the space that is most like this one."""

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from layersweep_engine import recipes
-from layersweep_engine.architecture import (
+from layersweep_engine.errors import InputError
+from layersweep_engine.limits import MAX_FITS, MAX_PARAMETERS, MAX_TRIALS
+from layersweep_engine.networks.architecture import (
     Architecture,
     count_parameters,
     format_architecture,
     parse_architecture,
 )
-from layersweep_engine.errors import InputError
-from layersweep_engine.limits import MAX_FITS, MAX_PARAMETERS, MAX_TRIALS
-from layersweep_engine.problem import Problem
-from layersweep_engine.spec import Settings
 from layersweep_engine.spec.sweep import Shape
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials import recipes
+from layersweep_engine.trials.settings import Settings
 
 _DEFAULT_LAYERS = (0, 1, 2, 3)
 

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from layersweep_engine.data.schema import Task
 from layersweep_engine.spec.values import Options, Repeated
-
-Task = Literal["classification", "regression"]
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

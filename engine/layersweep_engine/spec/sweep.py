@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from layersweep_engine.architecture import format_architecture, parse_architecture
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_LAYER_SIZE, MAX_LAYERS, MAX_TRIALS
+from layersweep_engine.networks.architecture import format_architecture, parse_architecture
+from layersweep_engine.spec.axes import TrainingOptions
 from layersweep_engine.spec.reading import ReadingOptions
-from layersweep_engine.spec.training import TrainingOptions
 from layersweep_engine.spec.values import Listed, Options, Ranged, parse_duration
 
 MetricName = Literal["accuracy", "balanced_accuracy", "f1", "auc", "log_loss", "rmse", "mae", "r2"]

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 from layersweep.tables.inspection import Inspection
-from layersweep_engine.schema import Record
+from layersweep_engine.formats import Record
 from layersweep_workers.reports import (
     ACTIVE,
     FitReport,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     from layersweep.result import SweepResult
     from layersweep.tables import Source
-    from layersweep_engine.model import Model
+    from layersweep_engine.networks.ensemble import Model
 
 Reference = int | str
 """A sweep's id, or `last`."""

@@ -33,7 +33,7 @@ from layersweep_workers.reports import (
 
 if TYPE_CHECKING:
     from layersweep.tables import Source
-    from layersweep_engine.model import Model
+    from layersweep_engine.networks.ensemble import Model
 
 
 class Client(Backend):
@@ -137,7 +137,7 @@ class Client(Backend):
         return TypeAdapter(list[WorkerReport]).validate_json(self._get("/workers"))
 
     def _fetch_model(self, sweep_id: int, pick: str) -> Model:
-        from layersweep_engine.model import Model
+        from layersweep_engine.networks.ensemble import Model
 
         return Model.from_bytes(self._get(f"{_path(sweep_id)}/model", pick=pick))
 

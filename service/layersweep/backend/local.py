@@ -40,7 +40,7 @@ from layersweep_workers.store import Store, leaderboard, monitoring, queries, up
 
 if TYPE_CHECKING:
     from layersweep.tables import Source, Table
-    from layersweep_engine.model import Model
+    from layersweep_engine.networks.ensemble import Model
 
 
 class Dispatcher(Protocol):

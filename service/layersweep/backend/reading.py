@@ -9,10 +9,10 @@ from threading import BoundedSemaphore
 from layersweep import tables
 from layersweep.backend.base import Preview
 from layersweep.tables.inspection import Inspection
-from layersweep_engine import search
 from layersweep_engine.control import available_cores
-from layersweep_engine.problem import Problem
 from layersweep_engine.spec import ReadingOptions, Spec
+from layersweep_engine.sweep import planning
+from layersweep_engine.sweep.problem import Problem
 from layersweep_workers.reports import Upload
 from layersweep_workers.store import Store, uploads
 from layersweep_workers.sweeps import Submission
@@ -28,7 +28,7 @@ def inspect(store: Store, table: tables.Source | Upload, options: ReadingOptions
 
 def preview(store: Store, table: tables.Source | Upload, spec: Spec) -> Preview:
     problem, inspection = _pose(store, table, spec)
-    space = search.preview(problem)
+    space = planning.preview(problem)
     return Preview(
         inspection=inspection,
         notes=[*inspection.notes, *problem.notes],

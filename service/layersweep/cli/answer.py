@@ -18,8 +18,8 @@ from layersweep.wording import (
     format_duration,
     format_score,
 )
-from layersweep_engine.findings import Findings
-from layersweep_engine.records import TrialState
+from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
 
 _LEADERS = 10

@@ -12,9 +12,9 @@ from layersweep.files import open_input
 from layersweep.repeat import flag_of
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import ReadingOptions, Spec, parse_spec
+from layersweep_engine.spec.axes import TrainingOptions
 from layersweep_engine.spec.reading import FileOptions
 from layersweep_engine.spec.sweep import SearchOptions, ValidationOptions
-from layersweep_engine.spec.training import TrainingOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

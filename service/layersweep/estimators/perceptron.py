@@ -22,7 +22,7 @@ from layersweep.estimators.weights import Weights, draw_weights, sizes_of
 from layersweep_engine import kernels
 from layersweep_engine.arrays import Floats
 from layersweep_engine.errors import InputError
-from layersweep_engine.network import Network
+from layersweep_engine.networks.network import Network
 
 _AS_KERNELS_READ = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
 

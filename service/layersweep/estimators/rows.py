@@ -13,8 +13,8 @@ from scipy.special import xlogy
 from layersweep.estimators.weights import Weights
 from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.control import available_cores
-from layersweep_engine.network import Network
-from layersweep_engine.training import Examples
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers.descent import Examples
 
 Matrix = Any
 """A float32 array, or a sparse matrix of compressed rows."""

@@ -17,11 +17,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from layersweep.estimators.rows import Rows, predict, usable_cores
 from layersweep.estimators.weights import Weights
-from layersweep_engine import lbfgs
 from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
-from layersweep_engine.training import NO_ROWS, Descent, Trainer
+from layersweep_engine.solvers import lbfgs
+from layersweep_engine.solvers.descent import NO_ROWS, Descent, Trainer
 
 if TYPE_CHECKING:
     from layersweep.estimators.perceptron import Perceptron

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from layersweep_engine.errors import InputError
-from layersweep_engine.network import Network
+from layersweep_engine.networks.network import Network
 
 Layers = Sequence[ArrayLike]
 

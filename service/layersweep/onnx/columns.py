@@ -9,7 +9,7 @@ from layersweep.tables.dates import TIME_OF_DAY
 from layersweep.tables.encoding import UNSEEN, Levels
 from layersweep.tables.features import is_unchanged
 from layersweep.tables.numbers import Notation
-from layersweep_engine.schema import Feature, Schema
+from layersweep_engine.data.schema import Feature, Schema
 
 
 def read_features(graph: Graph, schema: Schema) -> Value:

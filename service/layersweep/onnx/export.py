@@ -12,7 +12,7 @@ from layersweep.onnx.graph import ROWS, Graph, Value
 from layersweep.onnx.networks import encode, forward
 from layersweep.tables import class_labels
 from layersweep_engine.errors import InputError
-from layersweep_engine.model import Model
+from layersweep_engine.networks.ensemble import Model
 
 # The oldest that have every operator used, so that the most runtimes can open the file.
 _OPERATOR_SETS = {"": 13, "ai.onnx.ml": 2}

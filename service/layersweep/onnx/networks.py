@@ -6,7 +6,7 @@ import numpy as np
 
 from layersweep.onnx.graph import Graph, Value
 from layersweep_engine.kernels.layout import Code, Structs, Unit
-from layersweep_engine.network import Network
+from layersweep_engine.networks.network import Network
 
 
 def _clipped(graph: Graph, x: Value) -> Value:

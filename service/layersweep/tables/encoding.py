@@ -19,8 +19,8 @@ from layersweep.tables.spellings import loose_spelling
 from layersweep.tables.wording import listing
 from layersweep.wording import count
 from layersweep_engine.arrays import Doubles, Floats, Indices
+from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.errors import InputError
-from layersweep_engine.schema import Feature, Schema
 
 UNSEEN = -1.0
 

@@ -9,7 +9,7 @@ from layersweep.tables.columns import Column
 from layersweep.tables.dates import TIME_OF_DAY
 from layersweep.tables.numbers import Values
 from layersweep_engine.arrays import Floats
-from layersweep_engine.schema import Feature
+from layersweep_engine.data.schema import Feature
 
 _DAY = 86_400.0
 _WEEK = 7 * _DAY

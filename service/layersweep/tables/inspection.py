@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from layersweep_engine.schema import Record
-from layersweep_engine.spec import Task
+from layersweep_engine.data.schema import Task
+from layersweep_engine.formats import Record
 
 Kind = Literal["number", "category", "date", "text"]
 Role = Literal["feature", "target", "group", "order", "weight", "ignored"]

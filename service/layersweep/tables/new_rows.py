@@ -15,9 +15,9 @@ from layersweep.tables.raw import NO_ROWS, Batch, Expected, RawTable, Source, Up
 from layersweep.tables.sources import is_file, open_table
 from layersweep.tables.wording import flag, listing, quote
 from layersweep_engine.arrays import Doubles, Floats
-from layersweep_engine.dataset import Dataset
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.data.schema import Schema
 from layersweep_engine.errors import InputError
-from layersweep_engine.schema import Schema
 from layersweep_engine.spec.reading import FileOptions
 
 DEFAULTS = FileOptions()

@@ -14,7 +14,7 @@ from layersweep.tables.limits import check_size
 from layersweep.tables.names import unique_names
 from layersweep.tables.raw import Batch, RawTable, Source, batch_rows
 from layersweep_engine.errors import InputError
-from layersweep_engine.schema import Record
+from layersweep_engine.formats import Record
 
 _METADATA_KEY = "layersweep"
 

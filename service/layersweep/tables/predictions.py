@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from layersweep.tables.new_rows import DEFAULTS, stream_features
 from layersweep.tables.raw import Source, batch_rows
 from layersweep_engine.arrays import Doubles
-from layersweep_engine.schema import Schema
+from layersweep_engine.data.schema import Schema
 from layersweep_engine.spec.reading import FileOptions
 
 if TYPE_CHECKING:
-    from layersweep_engine.model import Model
+    from layersweep_engine.networks.ensemble import Model
 
 
 def class_labels(schema: Schema) -> NDArray[Any]:

@@ -11,9 +11,9 @@ from layersweep.tables.columns import FEW_VALUES, Column, Forced, Typist, catego
 from layersweep.tables.spellings import drop_zero_fraction
 from layersweep.tables.wording import flag, listing, quote
 from layersweep_engine.arrays import Indices
+from layersweep_engine.data.schema import Task
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_CLASSES
-from layersweep_engine.spec import Task
 
 _MOST_DOUBTFUL_VALUES = 50
 

@@ -17,9 +17,9 @@ from layersweep.tables.survey import Survey, survey_table
 from layersweep.tables.wording import listing, quote
 from layersweep.wording import count
 from layersweep_engine.arrays import Doubles, Indices
-from layersweep_engine.dataset import Dataset
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.data.schema import Schema
 from layersweep_engine.errors import InputError
-from layersweep_engine.schema import Schema
 from layersweep_engine.spec import ReadingOptions
 
 _DEFAULTS = ReadingOptions()

@@ -6,8 +6,8 @@ from contextlib import suppress
 from layersweep.backend import Backend, Preview
 from layersweep.tables.inspection import ColumnReport, Inspection
 from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
-from layersweep_engine.architecture import parse_architecture
 from layersweep_engine.errors import InputError
+from layersweep_engine.networks.architecture import parse_architecture
 from layersweep_engine.spec import FileOptions, ReadingOptions
 
 _LISTED_COLUMNS = 100

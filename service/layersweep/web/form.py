@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import FileOptions, Spec
+from layersweep_engine.spec.axes import TrainingOptions
 from layersweep_engine.spec.sweep import SearchOptions, ValidationOptions
-from layersweep_engine.spec.training import TrainingOptions
 
 COLUMN_USES = {
     "ignore": "Ignore it",

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from layersweep.backend import Backend
 from layersweep.wording import describe_settings, differing_settings, format_setting
 from layersweep_engine.errors import InputError
-from layersweep_engine.records import TrialState
+from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepSummary, TrialOrder, TrialQuery, TrialReport
 
 PAGE_SIZE = 15

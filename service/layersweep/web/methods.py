@@ -5,8 +5,8 @@ from dataclasses import fields
 
 from layersweep.web.rendering import in_words, listed
 from layersweep.wording import METRIC_NAMES, count, describe_settings, format_duration, format_score
-from layersweep_engine.findings import Findings
-from layersweep_engine.spec import Settings
+from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _NAMED_TARGETS = 5

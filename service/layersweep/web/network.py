@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from layersweep_engine.architecture import count_parameters, parse_architecture
-from layersweep_engine.schema import Schema
+from layersweep_engine.data.schema import Schema
+from layersweep_engine.networks.architecture import count_parameters, parse_architecture
 from layersweep_workers.reports import TrialReport
 
 _WHOLE_LAYER = 8

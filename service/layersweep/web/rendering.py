@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from layersweep import wording
 from layersweep.web import assets
-from layersweep_engine.architecture import parse_architecture
+from layersweep_engine.networks.architecture import parse_architecture
 from layersweep_workers.reports import ACTIVE, SweepSummary
 
 _AGES = {"day": 86_400, "hour": 3_600, "minute": 60}

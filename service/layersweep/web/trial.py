@@ -7,7 +7,7 @@ from layersweep.web.charts import fits
 from layersweep.web.charts.figure import Chart
 from layersweep.web.leaderboard import picks_of
 from layersweep.web.network import draw_network
-from layersweep_engine.spec import Settings
+from layersweep_engine.trials.settings import Settings
 
 
 class TrialView:

@@ -10,12 +10,12 @@ import pytest
 import layersweep
 from layersweep import tables
 from layersweep.onnx import networks, to_onnx
-from layersweep_engine.encoding import fit_encoding
+from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.kernels.layout import INPUT, Code, Unit
-from layersweep_engine.model import Model, Voter
-from layersweep_engine.network import Network
-from layersweep_engine.schema import Feature, Schema
+from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.networks.network import Network
 from layersweep_engine.spec import ReadingOptions
+from layersweep_engine.sweep.preprocessing import fit_encoding
 
 ROWS = 120
 

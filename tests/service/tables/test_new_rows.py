@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from layersweep import tables
+from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.errors import InputError
-from layersweep_engine.schema import Feature, Schema
 from layersweep_engine.spec.reading import FileOptions
 from tests.service.tables.support import csv_of, read, upload
 

@@ -10,11 +10,11 @@ from layersweep.web.charts.figure import log_axis
 from layersweep.web.charts.trials import frontier
 from layersweep.web.network import draw_network
 from layersweep.web.rendering import in_words
-from layersweep_engine.architecture import count_parameters, parse_architecture
-from layersweep_engine.findings import Findings
-from layersweep_engine.records import LOWER_IS_BETTER
-from layersweep_engine.schema import Schema
-from layersweep_engine.spec import Settings
+from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.data.schema import Schema
+from layersweep_engine.networks.architecture import count_parameters, parse_architecture
+from layersweep_engine.trials.records import LOWER_IS_BETTER
+from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import TrialReport
 
 

@@ -17,7 +17,7 @@ from layersweep.web.overview import Overview
 from layersweep.web.report import render_report
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import Spec, parse_spec
-from layersweep_engine.spec.training import Scaling
+from layersweep_engine.trials.settings import Scaling
 from tests.service.support import EXAMPLE, QUICK
 
 

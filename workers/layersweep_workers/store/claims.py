@@ -22,7 +22,7 @@ from sqlalchemy import (
     update,
 )
 
-from layersweep_engine.records import Fit
+from layersweep_engine.trials.records import Fit
 from layersweep_workers.reports import ACTIVE
 from layersweep_workers.store.columns import Now
 from layersweep_workers.store.database import Store, reads, writes

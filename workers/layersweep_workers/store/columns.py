@@ -9,7 +9,7 @@ from sqlalchemy import DateTime, Dialect, Double, Text, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
 
-from layersweep_engine.spec import Settings
+from layersweep_engine.trials.settings import Settings
 
 
 class UserText(TypeDecorator[str]):

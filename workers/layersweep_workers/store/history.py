@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from layersweep_engine.architecture import parse_architecture
-from layersweep_engine.records import Fit, FitResult, Trial
+from layersweep_engine.networks.architecture import parse_architecture
 from layersweep_engine.spec import Spec
+from layersweep_engine.trials.records import Fit, FitResult, Trial
 from layersweep_workers.errors import no_such_sweep
 from layersweep_workers.store import files
 from layersweep_workers.store.database import reads

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from layersweep_engine.architecture import format_architecture, parse_architecture
+from layersweep_engine.networks.architecture import format_architecture, parse_architecture
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
     MAX_ID,
@@ -132,7 +132,7 @@ def _report(row: _TrialRow, ranks: dict[int, int]) -> TrialReport:
 def _curve(content: bytes | None) -> Curve | None:
     if content is None:
         return None
-    from layersweep_engine.curves import read_curve  # Only curves need NumPy.
+    from layersweep_engine.trials.curves import read_curve
 
     epochs, *losses = read_curve(content).T.tolist()
     training, validation = ([x if math.isfinite(x) else None for x in each] for each in losses)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, exists, insert, select, update
 
-from layersweep_engine.schema import Schema
+from layersweep_engine.data.schema import Schema
 from layersweep_engine.spec import Spec
 from layersweep_workers.errors import ConflictError, no_such_sweep
 from layersweep_workers.reports import ACTIVE

@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
-from layersweep_engine.findings import Findings
-from layersweep_engine.records import FitResult, summarise
+from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.spec import Spec
+from layersweep_engine.trials.records import FitResult
+from layersweep_engine.trials.standings import summarise
 from layersweep_workers.store import files, history, lifecycle, rounds
 from layersweep_workers.store.claims import Claim, lock_sweep
 from layersweep_workers.store.columns import Now

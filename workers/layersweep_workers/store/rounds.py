@@ -6,8 +6,8 @@ from functools import cache
 
 from sqlalchemy import Connection, bindparam, insert, update
 
-from layersweep_engine.architecture import format_architecture
-from layersweep_engine.records import Fit, Trial
+from layersweep_engine.networks.architecture import format_architecture
+from layersweep_engine.trials.records import Fit, Trial
 from layersweep_workers.store.schema import Tier, packs, sweeps, trials
 
 Pack = Mapping[Fit, float]

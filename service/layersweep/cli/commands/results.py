@@ -13,7 +13,7 @@ from layersweep.cli.listings import format_sweeps, format_trials
 from layersweep.cli.outputs import confirm_written, open_output, output_flag
 from layersweep.cli.terminal import note, say, say_json
 from layersweep.wording import differing_settings
-from layersweep_engine.records import TrialState
+from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import MAX_ID, SweepReport, SweepState, TrialOrder, TrialQuery
 
 _LISTED_SWEEPS = 50

@@ -20,7 +20,7 @@ from layersweep.web.charts.figure import (
     tips,
 )
 from layersweep.wording import count
-from layersweep_engine.findings import Findings, Importance, Residuals, Roc
+from layersweep_engine.conclusion.findings import Findings, Importance, Residuals, Roc
 
 _MOST_CLASSES = 30
 _CLASSES_WITH_TEXT = 12

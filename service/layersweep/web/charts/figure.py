@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from layersweep.wording import METRIC_NAMES
-from layersweep_engine.records import LOWER_IS_BETTER, sign_of
+from layersweep_engine.trials.records import LOWER_IS_BETTER, sign_of
 
 Json = dict[str, Any]
 T = TypeVar("T")

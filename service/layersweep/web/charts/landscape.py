@@ -16,7 +16,7 @@ from layersweep.web.charts.figure import (
 from layersweep.web.charts.trials import Adjust, Trials, describe
 from layersweep.web.leaderboard import picks_of
 from layersweep.wording import METRIC_NAMES, format_score
-from layersweep_engine.records import LOWER_IS_BETTER
+from layersweep_engine.trials.records import LOWER_IS_BETTER
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _Block = list[list[TrialReport | None]]

@@ -1,0 +1,49 @@
+"""What can be had with no network at all, and with no hidden layer, on the sweep's own folds."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from layersweep_engine.conclusion.ranking import Finisher
+from layersweep_engine.control import Control
+from layersweep_engine.sweep.fitting import run_fit
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.recipes import linear_settings
+from layersweep_engine.trials.records import Fit, Trial
+
+
+def constant_baseline(problem: Problem) -> tuple[float, float]:
+    """The score and loss of always predicting the training rows' class shares, or their mean."""
+    dataset, scores, losses = problem.dataset, [], []
+    for fold in range(problem.spec.folds):
+        split = problem.split(fold, 0, 0)
+        seen, weights = dataset.targets[split.training], problem.row_weights[split.training]
+        totals: ArrayLike
+        if problem.classifies:
+            totals = np.bincount(seen[:, 0].astype(np.int64), weights, len(dataset.schema.classes))
+        else:
+            totals = weights @ seen
+        predicted = np.tile(np.divide(totals, weights.sum() or 1), (len(split.scoring), 1))
+        outcome = problem.outcome(split.scoring, predicted)
+        scores.append(problem.metric.score(outcome, problem.row_weights[split.scoring]))
+        losses.append(problem.loss(split.scoring, predicted))
+    return _mean(scores) or 0.0, fmean(losses)
+
+
+def linear_baseline(
+    problem: Problem, ranking: Sequence[Finisher], control: Control
+) -> float | None:
+    """The best linear trial's score. If the sweep finished none, one is trained for this alone."""
+    for finisher in ranking:
+        if not finisher.trial.architecture:
+            return finisher.standing.score
+    trial = Trial(0, (), linear_settings(problem), 0)
+    fits = (Fit(0, fold) for fold in range(problem.spec.folds))
+    return _mean([run_fit(problem, trial, fit, control).score for fit in fits])
+
+
+def _mean(scores: list[float | None]) -> float | None:
+    defined = [score for score in scores if score is not None]
+    return fmean(defined) if defined else None

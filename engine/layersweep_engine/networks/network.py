@@ -1,0 +1,201 @@
+"""A multilayer perceptron: its weights, and the forward pass over them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from layersweep_engine.arrays import Floats, Indices
+from layersweep_engine.errors import InputError
+from layersweep_engine.kernels.layout import (
+    INPUT,
+    NETWORK,
+    Structs,
+    Unit,
+    address_of,
+    allocate,
+    lay_out,
+)
+from layersweep_engine.spec.axes import resolve_alias
+
+# Below this many multiply-adds, waking a second thread costs more than it saves.
+_PARALLEL_WORK = 20_000_000
+
+
+class Network:
+    """Every neuron computes f(Σ wᵢxᵢ + bias). Predicting from several threads is safe.
+
+    `sizes` run from the inputs to the outputs. With an `encoding`, the inputs are made from
+    `columns` feature columns as the rows are read; without one, the columns are the inputs.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        hidden: str = "relu",
+        output: str = "identity",
+        slope: float = 1.0,
+        encoding: Structs | None = None,
+        columns: int | None = None,
+    ) -> None:
+        self.sizes = tuple(int(size) for size in sizes)
+        if len(self.sizes) < 2 or min(self.sizes) < 1:
+            raise InputError("A network needs inputs and outputs, and a unit in every layer.")
+        self.hidden, self.output, self.slope = resolve_alias(hidden), resolve_alias(output), slope
+        self._units = _unit(self.hidden), _unit(self.output)
+        if self._units[0] == Unit.SOFTMAX:
+            raise InputError("Softmax is only for the outputs.")
+        self.columns = columns or self.sizes[0]
+        self.encoding = _pass_through(self.columns) if encoding is None else encoding
+        used = self.encoding["column"].view(np.uint32)
+        if len(used) != self.sizes[0] or used.max() >= self.columns:
+            raise InputError("The encoding does not fit the network's inputs.")
+        self.layout = lay_out(self.columns, self.sizes)
+        self.memory = allocate(self.layout.size)
+        self._struct = self.describe(self.memory)
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Sequence[ArrayLike],
+        thresholds: Sequence[ArrayLike],
+        hidden: str = "logistic",
+        output: str = "logistic",
+        slope: float = 1.0,
+    ) -> "Network":
+        """The textbook's y = f(Σ wᵢxᵢ − θ). Each layer's weights are (inputs, units)."""
+        matrices = [np.atleast_2d(np.asarray(layer)) for layer in weights]
+        sizes = [matrices[0].shape[0], *(matrix.shape[1] for matrix in matrices)]
+        chained = [matrix.shape for matrix in matrices] == list(pairwise(sizes))
+        if not chained or [np.size(theta) for theta in thresholds] != sizes[1:]:
+            raise InputError(
+                "Each layer needs weights of shape (inputs, units), and one threshold a unit."
+            )
+        network = cls(sizes, hidden, output, slope)
+        for (own, biases), matrix, theta in zip(
+            network.layers(), matrices, thresholds, strict=True
+        ):
+            own[:], biases[:] = matrix, np.negative(theta)
+        return network
+
+    @property
+    def weights(self) -> list[Floats]:
+        """Each layer's (inputs, units) weights, as views that may be written to."""
+        return [weights for weights, _ in self.layers()]
+
+    @property
+    def biases(self) -> list[Floats]:
+        return [biases for _, biases in self.layers()]
+
+    @property
+    def thresholds(self) -> list[Floats]:
+        return [-biases for biases in self.biases]
+
+    @property
+    def multiply_adds(self) -> int:
+        return sum(inputs * units for inputs, units in pairwise(self.sizes))
+
+    @property
+    def parameter_count(self) -> int:
+        return self.multiply_adds + sum(self.sizes[1:])
+
+    def layers(self, memory: Floats | None = None) -> list[tuple[Floats, Floats]]:
+        """Views of each layer's weights and biases, in any buffer laid out like the network's."""
+        memory = self.memory if memory is None else memory
+        views = []
+        for (inputs, pitch, *_), (units, _, weights, biases, *_) in pairwise(
+            self.layout.layers.tolist()
+        ):
+            matrix = memory[weights : weights + units * pitch].reshape(units, pitch)
+            views.append((matrix[:, :inputs].T, memory[biases : biases + units]))
+        return views
+
+    def flatten(self, memory: Floats | None = None) -> Floats:
+        """The parameters without their padding, in an order that no CPU or version changes."""
+        return np.concatenate([part.T.ravel() for layer in self.layers(memory) for part in layer])
+
+    def assign(self, parameters: ArrayLike) -> None:
+        """The inverse of `flatten`."""
+        flat, start = np.asarray(parameters), 0
+        if flat.shape != (self.parameter_count,):
+            raise InputError("The parameters do not fit the network.")
+        for layer in self.layers():
+            for part in layer:
+                part.T[:] = flat[start : start + part.size].reshape(part.T.shape)
+                start += part.size
+
+    def randomise(self, random: np.random.Generator) -> None:
+        """Glorot's uniform start."""
+        for weights, biases in self.layers():
+            bound = (6 / sum(weights.shape)) ** 0.5
+            weights[:] = random.uniform(-bound, bound, weights.shape)
+            biases[:] = random.uniform(-bound, bound, biases.shape)
+
+    def predict(
+        self, features: ArrayLike, rows: Indices | None = None, threads: int = 1, raw: bool = False
+    ) -> Floats:
+        """The outputs for these rows of `features`, or all. If `raw`, the output units' sums."""
+        from layersweep_engine.kernels import launch
+
+        table = self.check_features(features)
+        chosen = np.arange(len(table)) if rows is None else check_rows(rows, len(table))
+        results = np.empty((len(chosen), self.sizes[-1]), np.float32)
+        worthwhile = len(chosen) * self.layout.size > _PARALLEL_WORK
+        with launch.borrow(threads if worthwhile else 1) as (kernels, granted):
+            scratch = allocate(granted * self.layout.slot[0])
+            kernels.predict(
+                address_of(self._struct),
+                address_of(table),
+                address_of(chosen),
+                len(chosen),
+                Unit.IDENTITY if raw else self._units[1],
+                address_of(results),
+                address_of(scratch),
+                granted,
+            )
+        return results
+
+    def check_features(self, features: ArrayLike) -> Floats:
+        """Kernels check no bounds, so every array is checked on its way to them."""
+        table = np.require(features, np.float32, ["C", "A"])
+        if table.ndim != 2 or table.shape[1] != self.columns:
+            raise InputError(f"Expected rows of {self.columns} numbers, not shape {table.shape}.")
+        return table
+
+    def describe(self, memory: Floats) -> Structs:
+        """The network as kernels see it, with its parameters at the start of `memory`."""
+        layers = address_of(self.layout.layers), len(self.sizes) - 1
+        inputs = address_of(self.encoding), self.columns
+        parameters = address_of(memory), self.layout.size
+        fields = (*layers, *inputs, *parameters, *self._units, *self.layout.slot, self.slope)
+        return np.array([fields], NETWORK)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Copies must not inherit addresses.
+        arguments = self.sizes, self.hidden, self.output, self.slope, self.encoding, self.columns
+        return Network, arguments, self.flatten()
+
+    def __setstate__(self, parameters: Floats) -> None:
+        self.assign(parameters)
+
+
+def check_rows(rows: Indices, table_rows: int) -> Indices:
+    chosen = np.ascontiguousarray(rows, np.int64)
+    if len(chosen) and chosen.view(np.uint64).max() >= table_rows:
+        raise IndexError("A row index lies outside the table.")
+    return chosen
+
+
+def _unit(name: str) -> Unit:
+    try:
+        return Unit[name.upper()]
+    except KeyError:
+        known = ", ".join(unit.name.lower() for unit in Unit)
+        raise InputError(f"There is no activation {name!r}. Choose from {known}.") from None
+
+
+def _pass_through(columns: int) -> Structs:
+    encoding = np.zeros(columns, INPUT)
+    encoding["column"], encoding["scale"], encoding["fill"] = np.arange(columns), 1, np.nan
+    return encoding

@@ -1,0 +1,91 @@
+"""Search by the tree-structured Parzen estimator, through Optuna."""
+
+from typing import Any
+
+from layersweep_engine.errors import InputError
+from layersweep_engine.search.sampling import count_trials, draw_candidates
+from layersweep_engine.search.space import Candidate, Choice, Space, arrange
+from layersweep_engine.search.state import Board, Search, Stage
+
+_FIRST_ROUND = 10
+
+
+def tpe(board: Board) -> Search:
+    """Optuna's sampler, told every finished trial anew each round."""
+    try:
+        import optuna
+    except ImportError:
+        raise InputError(
+            '--search tpe needs Optuna. Run pip install ".[tpe]" in layersweep\'s source folder.'
+        ) from None
+    budget, space = count_trials(board), board.space
+    yield Stage(draw_candidates(board, min(_FIRST_ROUND, budget)), board.all_places)
+    started = list(board.trials)
+    count = min(max(4, len(started) // 5), budget - len(started))
+    if count <= 0:
+        return
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    seed = board.problem.seed("tpe", len(started))
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    optuna.logging.set_verbosity(verbosity)
+    distributions = _distributions(optuna.distributions, space)
+    for candidate in started:
+        if (merit := board.standing(candidate).merit) is not None:
+            point = _locate(space, candidate)
+            known = {name: distributions[name] for name in point}
+            study.add_trial(optuna.create_trial(params=point, distributions=known, value=merit))
+    asked = [_interpret(space, study.ask(distributions).params) for _ in range(4 * count)]
+    # Near its favourite the sampler repeats itself; random draws make up the number.
+    offers = dict.fromkeys(asked + draw_candidates(board, len(started) + count))
+    fresh = [candidate for candidate in offers if candidate not in board.trials][:count]
+    yield Stage(fresh, board.all_places, _cost_of(board, budget - len(started) - count))
+
+
+def _cost_of(board: Board, trials: int) -> float:
+    costs = [board.cost(candidate, board.all_places) for candidate in board.trials]
+    return trials * sum(costs) / len(costs)
+
+
+def _distributions(kinds: Any, space: Space) -> dict[str, Any]:
+    """Every dimension is an index: ordered for sizes, and unordered for the rest."""
+    counts = {"family": len(space.families) + len(space.exact), "variant": len(space.variants)}
+    counts |= {name: len(values) for name, values in space.axes.items()}
+    unordered = {name: kinds.CategoricalDistribution(range(n)) for name, n in counts.items()}
+    sizes = kinds.IntDistribution(0, len(space.sizes) - 1)
+    return unordered | {f"size {layer}": sizes for layer in range(max(space.layers, default=0))}
+
+
+def _interpret(space: Space, point: dict[str, int]) -> Candidate:
+    if point["family"] < len(space.families):
+        shape, depth = space.families[point["family"]]
+        places = [point[f"size {layer}"] for layer in range(depth)]
+        if shape == "funnel":
+            # Sizes must differ, so a repeated one gives way to its nearest free neighbour.
+            free = list(range(len(space.sizes)))
+            places = [
+                free.pop(min(range(len(free)), key=lambda i: abs(free[i] - p))) for p in places
+            ]
+        architecture = arrange(shape, [space.sizes[place] for place in places])
+    else:
+        architecture = space.exact[point["family"] - len(space.families)]
+    given = {name: values[point[name]] for name, values in space.axes.items()}
+    return space.candidate(architecture, Choice(space.variants[point["variant"]], given))
+
+
+def _locate(space: Space, candidate: Candidate) -> dict[str, int]:
+    """The inverse of `_interpret`."""
+    architecture, settings = candidate
+    given = {name: getattr(settings, name) for name in space.axes}
+    point = {name: space.axes[name].index(value) for name, value in given.items()}
+    alike = [space.candidate(architecture, Choice(variant, given)) for variant in space.variants]
+    point["variant"] = alike.index(candidate)
+    if architecture in space.exact:
+        return point | {"family": len(space.families) + space.exact.index(architecture)}
+    point["family"] = next(
+        index
+        for index, (shape, depth) in enumerate(space.families)
+        if depth == len(architecture) and arrange(shape, list(architecture)) == architecture
+    )
+    return point | {f"size {i}": space.sizes.index(size) for i, size in enumerate(architecture)}

@@ -1,0 +1,141 @@
+"""Train one trial on one split, and score it."""
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from layersweep_engine.arrays import Doubles, Floats, Indices
+from layersweep_engine.control import Control
+from layersweep_engine.networks.calibration import Calibration, undo_class_weights
+from layersweep_engine.networks.ensemble import Voter
+from layersweep_engine.networks.network import Network
+from layersweep_engine.solvers import lbfgs
+from layersweep_engine.solvers.descent import Trainer
+from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.sweep.splits import Split
+from layersweep_engine.trials.curves import write_curve
+from layersweep_engine.trials.recipes import describe_descent, settings_on_sample
+from layersweep_engine.trials.records import Fit, FitResult, Trial
+
+_WATCHED_ROWS = 256
+_KEPT_ROWS = 8192
+_KEPT_VALUES = 1 << 16
+# Beyond a sweep's first trials, a quick fit is cheaper to train again than to store.
+_TRIALS_KEPT = 200
+_SECONDS_WORTH_KEEPING = 0.2
+
+
+def run_fit(problem: Problem, trial: Trial, fit: Fit, control: Control) -> FitResult:
+    started = time.perf_counter()
+    split = problem.split(fit.fold, fit.repeat, fit.sample)
+    seed = seed_of(problem, trial, *fit[1:])
+    if fit.sample:
+        share = fit.sample / problem.training_rows
+        trial = replace(trial, settings=settings_on_sample(trial.settings, share))
+    network, curve = train_network(problem, trial, split, seed, control)
+    raw = network.predict(problem.dataset.features, split.scoring, raw=problem.classifies)
+    result = FitResult(fit, "done", epochs=len(curve), seed=seed, curve=write_curve(curve))
+    if has_diverged(network, curve) or not np.isfinite(raw).all():
+        reason = "The loss grew without bound. Try a lower --learning-rate."
+        seconds = time.perf_counter() - started
+        return replace(result, state="diverged", reason=reason, seconds=seconds)
+    predicted = decode(problem, trial, split, raw)
+    outcome = problem.outcome(split.scoring, predicted)
+    seconds = time.perf_counter() - started
+    keeps = not fit.sample and (trial.number <= _TRIALS_KEPT or seconds > _SECONDS_WORTH_KEEPING)
+    return replace(
+        result,
+        score=problem.metric.score(outcome, problem.row_weights[split.scoring]),
+        loss=problem.loss(split.scoring, _unsmoothed(problem, trial, predicted)),
+        seconds=seconds,
+        predictions=None if fit.sample else raw[: kept_rows(problem)].astype("<f4").tobytes(),
+        weights=network.flatten().astype("<f4").tobytes() if keeps else None,
+    )
+
+
+def _unsmoothed(problem: Problem, trial: Trial, predicted: Doubles) -> Doubles:
+    """So that label smoothing does not count against a trial's loss."""
+    if not (problem.classifies and (smoothing := trial.settings.label_smoothing)):
+        return predicted
+    excess = np.maximum(predicted - smoothing / predicted.shape[1], 0)
+    return np.asarray(excess / excess.sum(axis=1, keepdims=True))
+
+
+def seed_of(problem: Problem, trial: Trial, *place: object) -> int:
+    """Not from the trial's number, so that a trial scores the same in any sweep that holds it."""
+    return problem.seed(trial.architecture, trial.settings, *place)
+
+
+def kept_rows(problem: Problem) -> int:
+    """How many of a fold's scoring rows a result keeps the raw outputs of."""
+    return min(_KEPT_ROWS, max(256, _KEPT_VALUES // problem.outputs))
+
+
+def build_network(problem: Problem, trial: Trial, split: Split, predicting: bool) -> Network:
+    """Whatever a classifier's outputs are in training, they predict calibrated probabilities."""
+    settings = trial.settings
+    if problem.classifies and (predicting or settings.loss == "standard"):
+        output = "logistic" if problem.outputs == 1 else "softmax"
+    else:
+        output = "logistic" if settings.loss == "classical" else "identity"
+    if settings.activation == "threshold" and not predicting:
+        output = "threshold"
+    return Network(
+        problem.sizes(split, trial.architecture, settings),
+        settings.activation,
+        output,
+        settings.slope,
+        split.encoding(settings),
+        len(problem.dataset.schema.features),
+    )
+
+
+def train_network(
+    problem: Problem, trial: Trial, split: Split, seed: int, control: Control
+) -> tuple[Network, Floats]:
+    settings = trial.settings
+    network = build_network(problem, trial, split, predicting=False)
+    network.randomise(np.random.default_rng(seed))
+    descent = describe_descent(problem, settings, len(split.training))
+    watched: Indices = split.stopping
+    if settings.activation == "threshold":
+        # The pocket: keep the weights that got the fewest training rows wrong.
+        watched, descent = split.training, replace(descent, patience=descent.epochs)
+    elif len(watched):
+        descent = replace(descent, patience=problem.spec.patience)
+    else:
+        watched = split.scoring[:_WATCHED_ROWS]  # Only to draw the curve.
+    examples = split.targets(settings.loss).examples
+    if settings.solver == "lbfgs":
+        return network, lbfgs.minimise(network, descent, examples, split.training, watched, control)
+    return network, Trainer(network, descent, seed).run(examples, split.training, watched, control)
+
+
+def has_diverged(network: Network, curve: Floats) -> bool:
+    """Overflow is not the only way: a loss may also settle at an absurd height."""
+    return not (curve[-1, 0] < 1e6 and math.isfinite(network.memory.sum(dtype=np.float64)))
+
+
+def decode(problem: Problem, trial: Trial, split: Split, raw: Floats) -> Doubles:
+    """From a fit's raw outputs to probabilities, or to the user's units."""
+    if problem.classifies:
+        return uncalibrated(problem).probabilities(raw)
+    targets = split.targets(trial.settings.loss)
+    return np.asarray(raw * targets.scale + targets.shift)
+
+
+def uncalibrated(problem: Problem) -> Calibration:
+    return undo_class_weights(len(problem.dataset.schema.classes), problem.class_weights)
+
+
+def make_voter(
+    problem: Problem, trial: Trial, split: Split, parameters: Floats, calibration: Calibration
+) -> Voter:
+    network = build_network(problem, trial, split, predicting=True)
+    network.assign(parameters)
+    if problem.classifies:
+        calibration.build_into(network)
+    targets = split.targets(trial.settings.loss)
+    return Voter(network, targets.scale, targets.shift)

@@ -1,0 +1,96 @@
+"""Learn from training rows how to turn feature columns into a network's inputs.
+
+The result is a table of rules, which `kernels.inputs` applies to rows as it reads them.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.data.dataset import Dataset
+from layersweep_engine.kernels.layout import INPUT, Code, Structs
+from layersweep_engine.trials.settings import Scaling
+
+MOST_LEVELS = 256
+"""A category's commonest levels get an input each. Rarer ones share the code of an unseen level."""
+_MOST_ROWS = 50_000
+_MOST_CELLS = 5_000_000
+
+
+def fit_encoding(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -> Structs:
+    """`rows` are in random order, so that the first of them are a fair sample."""
+    is_category = np.array([feature.kind == "category" for feature in dataset.schema.features])
+    sample = dataset.features[rows[: min(_MOST_ROWS, max(1000, _MOST_CELLS // len(is_category)))]]
+    missing = np.isnan(sample)
+    numbers = np.flatnonzero(~is_category)
+    cells = sample[:, numbers].astype(np.float64)
+    # An empty column is as good as a constant one.
+    cells[:, missing[:, numbers].all(axis=0)] = 0
+    rules = [_standardise(numbers, cells) if scaling == "standard" else _clip(numbers, cells)]
+    if bins:
+        rules.append(_ramps(numbers, cells, bins))
+    rules += [_levels(column, sample[:, column]) for column in np.flatnonzero(is_category).tolist()]
+    flagged = missing.any(axis=0) & (is_category | (scaling == "robust"))
+    rules.append(_rules(Code.SCALED, np.flatnonzero(flagged), 0, 0, fill=1))
+    return np.concatenate(rules, dtype=INPUT)
+
+
+def _standardise(columns: Indices, cells: Doubles) -> Structs:
+    return _rules(Code.SCALED, columns, np.nanmean(cells, 0), _inverse(np.nanstd(cells, 0)))
+
+
+def _clip(columns: Indices, cells: Doubles) -> Structs:
+    least, lower, median, upper, most = _quantiles(cells, 4)
+    spread = np.where(upper > lower, upper - lower, (most - least) / 2)
+    return _rules(Code.CLIPPED, columns, median, _inverse(spread))
+
+
+def _ramps(columns: Indices, cells: Doubles, bins: int) -> Structs:
+    """An input for each quantile bin, which climbs as the value crosses that bin."""
+    edges = _quantiles(_thin_ties(cells, len(cells) // bins + 1), bins)
+    wide = np.diff(edges, axis=0) > 0
+    # One ramp would only repeat the scaled column.
+    column, edge = np.nonzero((wide & (wide.sum(axis=0) > 1)).T)
+    low, high = edges[edge, column], edges[edge + 1, column]
+    middle, scale = (low + high) / 2, _inverse(high - low)
+    at_median = np.clip((_quantiles(cells, 2)[1, column] - middle) * scale, -0.5, 0.5)
+    return _rules(Code.RAMP, columns[column], middle, scale, at_median)
+
+
+def _thin_ties(cells: Doubles, most: int) -> Doubles:
+    """Keep only so many of each value, or a column of mostly zeros would spend its bins on them."""
+    ordered = np.sort(cells, axis=0)
+    ordered[most:][ordered[most:] == ordered[:-most]] = np.nan
+    return ordered
+
+
+def _levels(column: int, cells: ArrayLike) -> Structs:
+    codes = np.asarray(cells)
+    levels, counts = np.unique(codes[codes >= 0], return_counts=True)
+    # With no level at all, one that never matches keeps the network from having no inputs.
+    kept = (
+        np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]) if len(levels) else [-2]
+    )
+    return _rules(Code.LEVEL, np.full(len(kept), column), kept, 1)
+
+
+def _quantiles(cells: Doubles, parts: int) -> Doubles:
+    """Of each column, ignoring NaN. `np.nanquantile` would loop over the columns in Python."""
+    last = (~np.isnan(cells)).sum(axis=0) - 1
+    places = np.rint(np.outer(np.linspace(0, 1, parts + 1), last)).astype(np.int64)
+    return np.take_along_axis(np.sort(cells, axis=0), places, axis=0)
+
+
+def _inverse(spread: Doubles) -> Doubles:
+    """A column that did not vary in training is silenced."""
+    varies = spread > 1e-30
+    return np.where(varies, 1 / np.where(varies, spread, 1), 0)
+
+
+def _rules(
+    code: Code, columns: Indices, shift: ArrayLike, scale: ArrayLike, fill: ArrayLike = 0
+) -> Structs:
+    rules = np.empty(len(columns), INPUT)
+    rules["code"], rules["column"] = code, columns
+    rules["shift"], rules["scale"], rules["fill"] = shift, scale, fill
+    return rules
