@@ -22,7 +22,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import layersweep
-from layersweep.onnx.graph import ROWS, Graph
+from layersweep.export.onnx.graph import ROWS, Graph
 from layersweep_engine.control import available_cores
 from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.kernels.layout import INPUT

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from layersweep.api import sweep
-    from layersweep.backend.client import Client
+    from layersweep.client import Client
     from layersweep.errors import ServiceError, SweepError
     from layersweep.estimators import MLPClassifier as MLPClassifier
     from layersweep.estimators import MLPRegressor as MLPRegressor
@@ -38,7 +38,7 @@ __all__ = [
 
 _ESTIMATORS = ("MLPClassifier", "MLPRegressor", "SweepClassifier", "SweepRegressor")
 _HOMES = {
-    "Client": "layersweep.backend.client",
+    "Client": "layersweep.client",
     "InputError": "layersweep_engine.errors",
     "Model": "layersweep.model",
     "Network": "layersweep_engine.networks.network",

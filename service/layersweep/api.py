@@ -7,7 +7,7 @@ from typing import Any
 from layersweep import tables
 from layersweep.backend.base import SILENT
 from layersweep.backend.local import LocalBackend
-from layersweep.cli.progress import ProgressDisplay
+from layersweep.presenting.text.progress import ProgressDisplay
 from layersweep.result import SweepResult
 from layersweep_engine.spec import parse_spec
 from layersweep_workers.store import open_store

@@ -76,7 +76,7 @@ class Model:
 
     def to_onnx(self) -> bytes:
         with needs_extra("onnx"):
-            from layersweep.onnx import to_onnx
+            from layersweep.export.onnx import to_onnx
         return to_onnx(self._trained)
 
     def save(self, path: str | Path) -> None:

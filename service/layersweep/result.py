@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layersweep.backend import Backend
-from layersweep.cli.answer import render_sweep
 from layersweep.errors import SweepError
-from layersweep.exports import trial_table
 from layersweep.files import write_whole
 from layersweep.model import Model
+from layersweep.presenting.text.sweep import render_sweep
+from layersweep.presenting.trial_table import trial_table
 from layersweep.tables import Source
 from layersweep_workers.reports import SweepReport, TrialReport
 
@@ -39,7 +39,7 @@ class SweepResult:
         return click.unstyle(render_sweep(self._backend, self.sweep))
 
     def _repr_html_(self) -> str:
-        from layersweep.web.notebook import render_notebook
+        from layersweep.presenting.html.notebook import render_notebook
 
         return render_notebook(self._backend, self.id)
 
@@ -76,7 +76,7 @@ class SweepResult:
 
     def save_report(self, path: str | Path) -> None:
         """Write the findings as one HTML file that opens offline."""
-        from layersweep.web.report import render_report
+        from layersweep.presenting.html.report import render_report
 
         with write_whole(Path(path)) as file:
             file.write(render_report(self._backend, self.id).encode())

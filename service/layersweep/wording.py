@@ -1,62 +1,42 @@
-"""How scores, counts, times and settings are written, the same in every interface."""
+"""Pieces of the sentences that users read."""
 
-import math
+import shlex
 from collections.abc import Sequence
-from dataclasses import fields
 
-from layersweep_engine.trials.settings import ALL_ROWS, Settings
-from layersweep_workers.reports import TrialReport
+COMPILING = "Compiling the kernels for this processor. This happens once."
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "f1": "F1",
-    "auc": "AUC",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
-_IN_TARGET_UNITS = ("rmse", "mae")
+_LONGEST_QUOTE = 60
+_LONGEST_LIST = 8
 
 
-def format_score(value: float | None, metric: str) -> str:
-    """Four decimals, or four significant digits for a metric in the target's own units."""
-    if value is None:
-        return "-"
-    if value == 0 or (metric not in _IN_TARGET_UNITS and abs(value) < 100):
-        return f"{value:.4f}"
-    magnitude = math.floor(math.log10(abs(value)))
-    return f"{value:,.{max(0, 3 - magnitude)}f}" if -5 < magnitude < 9 else f"{value:.3e}"
+def shorten(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…"
 
 
-def format_duration(seconds: float) -> str:
-    if seconds < 9.95:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60:,} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+def quote(text: str) -> str:
+    """Users' text inside a sentence, with control characters made harmless."""
+    return repr(shorten(text))
+
+
+def flag(name: str, value: str) -> str:
+    """An option that can be pasted into a shell."""
+    printable = "".join(character for character in shorten(value) if character.isprintable())
+    return f"{flag_of(name)} {shlex.quote(printable)}"
+
+
+def listing(texts: Sequence[str]) -> str:
+    shown = ", ".join(quote(text) for text in texts[:_LONGEST_LIST])
+    hidden = len(texts) - _LONGEST_LIST
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
 def count(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
-def differing_settings(trials: Sequence[TrialReport]) -> list[str]:
-    """The names of the settings that tell these trials apart."""
-    distinct = {trial.settings for trial in trials}
-    names = [field.name for field in fields(Settings)]
-    return [name for name in names if len({getattr(each, name) for each in distinct}) > 1]
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def format_setting(trial: TrialReport, name: str) -> str:
-    value = getattr(trial.settings, name)
-    if name == "batch_size" and value == ALL_ROWS:
-        return "all"
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
-def describe_settings(trial: TrialReport, names: Sequence[str]) -> str:
-    """Like `activation tanh, learning rate 0.01`."""
-    return ", ".join(f"{name.replace('_', ' ')} {format_setting(trial, name)}" for name in names)
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from layersweep import Client, example_path
 from layersweep.cli import program
-from layersweep.http.server import address_of, listen, open_server
+from layersweep.server.running import address_of, listen, open_server
 from tests.support.waiting import wait_until
 
 EXAMPLE = str(example_path())

@@ -10,11 +10,11 @@ from click.testing import CliRunner
 
 from layersweep.backend import connect
 from layersweep.cli import program
-from layersweep.cli.progress import ProgressDisplay
-from layersweep.cli.terminal import format_table
 from layersweep.files import write_whole
-from layersweep.landscape import comparable_scores, leaders_by_place
-from layersweep.wording import format_duration, format_score
+from layersweep.presenting.formatting import format_duration, format_score
+from layersweep.presenting.landscape import comparable_scores, leaders_by_place
+from layersweep.presenting.text.progress import ProgressDisplay
+from layersweep.presenting.text.terminal import format_table
 from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, invoke_json
 
 
@@ -134,7 +134,7 @@ def test_time_left_counts_from_where_a_resumed_sweep_started(swept, monkeypatch,
     with connect() as backend:
         sweep = backend.get_summary(1)
     now = 0
-    monkeypatch.setattr("layersweep.cli.progress.monotonic", lambda: now)
+    monkeypatch.setattr("layersweep.presenting.text.progress.monotonic", lambda: now)
 
     with ProgressDisplay() as display:
         display.progress(sweep.model_copy(update={"state": "running", "progress": 0.5}))
@@ -188,7 +188,7 @@ def test_a_mistake_is_one_message_with_the_remedy(swept, folder, arguments, reme
 
 
 def test_a_missing_extra_is_one_message(swept, folder, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("layersweep.onnx")]:
+    for name in [name for name in sys.modules if name.startswith("layersweep.export.onnx")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "onnx", None)
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from layersweep.backend import connect
-from layersweep.repeat import repeat_command
+from layersweep.presenting.repeat import repeat_command
 from tests.service.support import ENDLESS, EXAMPLE, QUICK, as_flags, invoke, invoke_json, scores
 from tests.support.waiting import wait_until
 

@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from layersweep.http.server import listen
 from layersweep.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
+from layersweep.server.running import listen
 from layersweep.tables.limits import MAX_COLUMNS
 from tests.service.support import ENDLESS, EXAMPLE, QUICK, invoke
 

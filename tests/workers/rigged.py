@@ -13,7 +13,7 @@ from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.trials.records import Fit
 from layersweep_workers import job, packing
 from layersweep_workers.broker import Broker
-from layersweep_workers.keeper import Keeper
+from layersweep_workers.heartbeat import Keeper
 
 MOST_FITS = 3
 """Packs this small spread even a quick sweep over several workers."""

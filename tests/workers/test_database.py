@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from layersweep_engine.errors import InputError
-from layersweep_workers import settings
+from layersweep_workers import environment
 from layersweep_workers.errors import StoreError, StoreUnreachableError
 from layersweep_workers.store import open_store, queries, schema
 from tests.support.servers import free_port
@@ -140,11 +140,11 @@ def test_a_bad_url_gets_an_example_and_keeps_its_password(url):
     ],
 )
 def test_passwords_are_hidden(url, shown):
-    assert settings.hide_password(url) == shown
+    assert environment.hide_password(url) == shown
 
 
 @pytest.mark.parametrize("value", ["0", "soon", "-3"])
 def test_a_bad_lease_is_refused(monkeypatch, value):
     monkeypatch.setenv("LAYERSWEEP_LEASE_SECONDS", value)
     with pytest.raises(InputError, match="LAYERSWEEP_LEASE_SECONDS"):
-        settings.lease_seconds()
+        environment.lease_seconds()

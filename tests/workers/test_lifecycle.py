@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from layersweep_workers import sweeps
-from layersweep_workers.context import load_dataset
+from layersweep_workers.cache import load_dataset
 from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.store import claims, leaderboard, queries, recording, schema, uploads
 from layersweep_workers.store.claims import Claimant, claim

@@ -6,7 +6,7 @@ import pytest
 from layersweep_engine.errors import InputError
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_workers import job, local, sweeps
-from layersweep_workers.background import BackgroundRunner
+from layersweep_workers.embedded import BackgroundRunner
 from layersweep_workers.errors import ConflictError, NotFoundError, SweepInterrupted
 from layersweep_workers.store import history, leaderboard, monitoring, queries
 from tests.support.datasets import classification, regression

@@ -13,8 +13,8 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from layersweep_engine.errors import InputError
+from layersweep_workers.environment import hide_password
 from layersweep_workers.errors import StoreError
-from layersweep_workers.settings import hide_password
 from layersweep_workers.store import Store, monitoring
 
 logger = logging.getLogger(__name__)

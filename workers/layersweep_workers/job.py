@@ -13,7 +13,7 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.trials.records import Fit, FitResult
-from layersweep_workers.context import Context
+from layersweep_workers.cache import Context
 from layersweep_workers.errors import StoreError
 from layersweep_workers.packing import pack_round
 from layersweep_workers.store import Store, history, monitoring, recording

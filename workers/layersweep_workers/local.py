@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from layersweep_engine import kernels
 from layersweep_workers import sweeps
-from layersweep_workers.context import offer_dataset
-from layersweep_workers.crew import Crew, count_threads
+from layersweep_workers.cache import offer_dataset
 from layersweep_workers.errors import StoreError, StoreUnreachableError, SweepInterrupted
 from layersweep_workers.reports import SweepReport, SweepSummary
 from layersweep_workers.store import Store, lifecycle, queries
+from layersweep_workers.worker import Crew, count_threads
 
 OnProgress = Callable[[SweepSummary], None]
 

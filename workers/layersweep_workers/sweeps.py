@@ -11,14 +11,14 @@ from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.networks.ensemble import Model
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.sweep.problem import Problem
-from layersweep_workers.context import Context
-from layersweep_workers.crew import count_threads
+from layersweep_workers.cache import Context
 from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.packing import pack_round
 from layersweep_workers.reports import ACTIVE, MAX_ID
 from layersweep_workers.store import Store, history, leaderboard, lifecycle, monitoring, queries
 from layersweep_workers.store.files import File
 from layersweep_workers.store.rounds import Plan
+from layersweep_workers.worker import count_threads
 
 PICKS = ("best", "simplest")
 

@@ -1,56 +1,262 @@
-"""A Celery worker: one crew, woken through Redis."""
+"""The threads of one process, claiming packs and sharing out their fits.
+
+A local run, the service's own runner and a Celery worker are each one crew.
+"""
 
 import logging
-import signal
+import secrets
+import socket
 import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Self
 
-from layersweep_workers.broker import TASK, Broker
-from layersweep_workers.crew import Crew
-from layersweep_workers.store import Store
+from layersweep_engine import kernels
+from layersweep_engine.control import available_cores
+from layersweep_engine.errors import InputError
+from layersweep_engine.trials.records import Fit
+from layersweep_workers.cache import Contexts
+from layersweep_workers.environment import lease_seconds
+from layersweep_workers.errors import (
+    NotFoundError,
+    StoreError,
+    StoreFullError,
+    StoreUnreachableError,
+)
+from layersweep_workers.heartbeat import Keeper
+from layersweep_workers.job import AbandonedError, Job
+from layersweep_workers.store import Store, claims
 
 logger = logging.getLogger(__name__)
 
-_WATCH_SECONDS = 0.1
+MAX_THREADS = 1024
+RECORD_SECONDS = 0.25
+"""A finished fit is recorded within this, or as soon as the rest of its pack has finished."""
+
+# When every thread has been in one fit for this long, spare threads start sweeps that have none.
+_STUCK_SECONDS = 2.0
+_SPARE_THREADS = 3
+_RETRY_SECONDS = 0.5
+_STOP_SECONDS = 0.5
 
 
-def run_worker(store: Store, broker_url: str, threads: int | None = None) -> None:
-    """Work until SIGTERM or SIGINT, then hand back whatever is unfinished."""
-    signalled: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signalled.append(received))
-
-    broker = Broker(store, broker_url)
-    with Crew(store, threads, on_round=broker.announce) as crew:
-        logger.info(
-            "Worker %s has %d threads, the database %s and the broker %s.",
-            *(crew.name, crew.threads, store.url, broker.url),
-        )
-        # Celery cannot be stopped while it waits to reconnect, so it gets a thread to itself.
-        consumer = threading.Thread(target=_consume, args=(broker, crew), daemon=True)
-        consumer.start()
-        while consumer.is_alive() and not signalled and crew.failure is None:
-            consumer.join(_WATCH_SECONDS)
-    if crew.failure is not None:
-        raise crew.failure
-    if not signalled:
-        raise RuntimeError("Celery stopped by itself. The log above says why.")
-    logger.info("Worker %s has stopped.", crew.name)
+@dataclass(eq=False)
+class _Task:
+    job: Job
+    step: Fit | None
+    started: float = field(default_factory=time.monotonic)
 
 
-def _consume(broker: Broker, crew: Crew) -> None:
-    def work(sweep_id: int) -> None:
-        """The database, not the message, decides which packs come first."""
-        logger.debug("Woken for sweep %s.", sweep_id)
-        crew.drain()
+class Crew:
+    """A context manager. On leaving, it records what is finished and hands back the rest."""
 
-    broker.app.set_current()  # For this thread. Celery looks its tasks up there.
-    broker.app.task(work, name=TASK, shared=False)
-    # The solo pool takes no message while a task runs, which leaves it to an idle worker.
-    broker.app.WorkController(
-        hostname=crew.name,
-        pool_cls="solo",
-        concurrency=1,
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
-    ).start()
+    def __init__(
+        self,
+        store: Store,
+        threads: int | None,
+        sweep_id: int | None = None,
+        on_round: Callable[[int], object] = lambda sweep_id: None,
+    ) -> None:
+        """With `sweep_id` it is a local run of that sweep; without, a worker for the queue."""
+        self.threads = count_threads(threads)
+        self.name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self.failure: Exception | None = None
+        self._local = sweep_id is not None
+        self._on_round = on_round
+        self._claimant = claims.Claimant(self.name, lease_seconds(), sweep_id)
+        self._store = store.persistent(self._bear)
+        self.contexts = Contexts(self._store)
+        self._stopping = threading.Event()
+        self._changed = threading.Condition()
+        self._jobs: list[Job] = []
+        self._tasks: list[_Task] = []
+        self._worth_looking = True
+        self._claiming = False
+        self._dry = False  # The last claim found nothing, so idle cores will stay idle.
+        self._keeper = Keeper(store, self._claimant, self.threads, self._jobs.copy)
+
+    def __enter__(self) -> Self:
+        if not self._local:
+            self._keeper.beat()
+        for work in (self._begin, self._keep, self._record_now_and_then):
+            self._spawn(work)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        with self._changed:
+            self._changed.wait_for(lambda: not (self._tasks or self._claiming), _STOP_SECONDS)
+        try:
+            self._record()
+            self._keeper.leave()
+        except StoreError as error:
+            logger.info(
+                "Could not hand back this process's packs; their leases will end. %s", error
+            )
+
+    def wake(self) -> None:
+        """Have a free thread look for packs."""
+        with self._changed:
+            self._drop_finished_jobs()
+            self._worth_looking = True
+            self._changed.notify_all()
+
+    def drain(self, timeout: float | None = None) -> bool:
+        """Work until there is nothing to claim or run. Return False if time ran out first."""
+        self.wake()
+        with self._changed:
+            return self._changed.wait_for(self._drained, timeout)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        with self._changed:
+            for job in self._jobs:
+                job.abandon()
+            self._changed.notify_all()
+
+    def _drained(self) -> bool:
+        return self._stopping.is_set() or not (self._jobs or self._claiming or self._worth_looking)
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                with suppress(AbandonedError):
+                    work()
+            except Exception as error:
+                self.failure = self.failure or error
+                self.stop()
+
+        threading.Thread(target=guarded, name="layersweep", daemon=True).start()
+
+    def _keep(self) -> None:
+        while not self._stopping.wait(self._keeper.pause):
+            self._keeper.beat()
+            self.contexts.trim()
+            # Messages may be lost, and the packs of a dead worker come back without one.
+            self.wake()
+
+    def _begin(self) -> None:
+        kernels.warm_up(lambda: logger.info("Compiling the kernels. This happens once."))
+        for _ in range(self.threads - 1 + (0 if self._local else _SPARE_THREADS)):
+            self._spawn(self._work)
+        self._work()
+
+    def _work(self) -> None:
+        while (task := self._next_task()) is not None:
+            try:
+                with self._dropping_on_error(task.job):
+                    task.job.run(task.step, partial(self._cores_for, task))
+            finally:
+                self._end(task)
+            del task  # An idle thread must not keep a dataset in memory.
+
+    def _record_now_and_then(self) -> None:
+        while not self._stopping.wait(RECORD_SECONDS):
+            self._record()
+
+    def _record(self) -> None:
+        for job in self._jobs.copy():
+            with self._dropping_on_error(job):
+                job.record()
+
+    @contextmanager
+    def _dropping_on_error(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except AbandonedError:
+            job.abandon()
+        except StoreError as error:
+            if self._local:
+                raise
+            logger.error("Giving up a pack of sweep %d. %s", job.claim.sweep_id, error)
+            job.abandon()
+
+    def _next_task(self) -> _Task | None:
+        with self._changed:
+            while not self._stopping.is_set():
+                free = len(self._tasks) < self.threads
+                alone = any(job.claim.suspect for job in self._jobs)
+                if not (free or self._stuck()):
+                    self._changed.wait()
+                elif task := self._start_step():
+                    return task
+                elif self._worth_looking and not (self._claiming or alone):
+                    self._claim(starving_only=not free)
+                else:
+                    self._changed.wait()
+        return None
+
+    def _stuck(self) -> bool:
+        return time.monotonic() - self._tasks[-1].started > _STUCK_SECONDS
+
+    def _start_step(self) -> _Task | None:
+        for job in self._jobs:
+            with suppress(IndexError):
+                self._tasks.append(_Task(job, job.steps.popleft()))
+                return self._tasks[-1]
+        return None
+
+    def _claim(self, starving_only: bool) -> None:
+        """Called with the lock, which it lets go of while it asks the store."""
+        self._claiming, self._worth_looking = True, False
+        idle = not self._jobs
+        job = None
+        self._changed.release()
+        try:
+            claim = claims.claim(
+                self._store, self._claimant, idle=idle, starving_only=starving_only
+            )
+            if claim is not None:
+                with suppress(NotFoundError):
+                    context = self.contexts.get(claim.sweep_id, claim.revision)
+                    job = Job(self._store, claim, context, self._on_round)
+        finally:
+            self._changed.acquire()
+            self._claiming = False
+            self._changed.notify_all()
+        self._dry = job is None or job.claim.suspect
+        if job is not None:
+            self._jobs.append(job)
+            self._worth_looking = True
+
+    def _end(self, task: _Task) -> None:
+        with self._changed:
+            self._tasks.remove(task)
+            self._worth_looking = True
+            if not task.job.steps:
+                self._drop_finished_jobs()
+                self._changed.notify_all()
+
+    def _drop_finished_jobs(self) -> None:
+        if not self._stopping.is_set():
+            running = {task.job for task in self._tasks}
+            self._jobs[:] = [job for job in self._jobs if job.steps or job in running]
+
+    def _cores_for(self, task: _Task) -> int:
+        """Cores that have no fit to start are lent to those still running, the oldest first."""
+        if not self._dry:
+            return 1
+        tasks = self._tasks.copy()
+        each, extra = divmod(self.threads, len(tasks))
+        return max(1, each + (tasks.index(task) < extra))
+
+    def _bear(self, error: StoreError) -> None:
+        """Wait for the database to return, and in a worker also for space on its disk."""
+        if self._local:
+            passing = isinstance(error, StoreUnreachableError) and not self._keeper.cut_off
+        else:
+            passing = isinstance(error, StoreUnreachableError | StoreFullError)
+        if not passing:
+            raise error
+        self._keeper.complain(error)
+        if self._stopping.wait(_RETRY_SECONDS):
+            raise AbandonedError
+
+
+def count_threads(threads: int | None) -> int:
+    if threads is not None and not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"--threads cannot be {threads}: give it 1 to {MAX_THREADS:,}.")
+    return threads or available_cores()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from layersweep.backend.base import Backend, Preview, Watcher
-from layersweep_workers.settings import broker_url
+from layersweep_workers.environment import broker_url
 
 __all__ = ["Backend", "Preview", "Watcher", "connect"]
 
@@ -17,10 +17,10 @@ def connect(threads: int | None = None, announce: bool = False) -> Iterator[Back
     Only with `announce` is the broker told of queued sweeps, as Celery is slow to import.
     """
     if os.environ.get("LAYERSWEEP_SERVER"):
-        from layersweep.backend.client import Client
+        from layersweep.backend.remote import RemoteBackend
 
-        with Client() as client:
-            yield client
+        with RemoteBackend() as remote:
+            yield remote
         return
     from layersweep.backend.local import LocalBackend
     from layersweep_workers.store import open_store

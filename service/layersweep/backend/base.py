@@ -27,14 +27,12 @@ from layersweep_workers.reports import (
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from layersweep.result import SweepResult
     from layersweep.tables import Source
     from layersweep_engine.networks.ensemble import Model
 
 Reference = int | str
 """A sweep's id, or `last`."""
 
-COMPILING = "Compiling the kernels for this processor. This happens once."
 EVERY_TRIAL = TrialQuery()
 _LONGEST_POLL_SECONDS = 0.25
 _CACHED_MODELS = 4
@@ -74,20 +72,6 @@ class Backend(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def sweep(
-        self, table: Source | Upload, *, test: Source | Upload | None = None, **options: Any
-    ) -> SweepResult:
-        """Run a sweep to its end, and return its answer."""
-        from layersweep.result import SweepResult
-
-        return SweepResult(self, self.run(table, test=test, **options), table)
-
-    def result(self, sweep: Reference = "last") -> SweepResult:
-        """The answer of a sweep, once it has ended."""
-        from layersweep.result import SweepResult
-
-        return SweepResult(self, self.wait(sweep))
 
     def wait(
         self, sweep: Reference, timeout: float | None = None, watcher: Watcher = SILENT

@@ -9,18 +9,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
 
-from layersweep.backend.base import (
-    COMPILING,
-    EVERY_TRIAL,
-    SILENT,
-    Backend,
-    Preview,
-    Reference,
-    Watcher,
-)
+from layersweep.backend.base import EVERY_TRIAL, SILENT, Backend, Preview, Reference, Watcher
 from layersweep.limits import MAX_KEY_CHARACTERS
 from layersweep.options import parse_architectures, parse_reading
 from layersweep.tables.inspection import Inspection
+from layersweep.wording import COMPILING
 from layersweep_engine import kernels
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import parse_spec

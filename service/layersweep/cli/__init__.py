@@ -12,8 +12,9 @@ from typing import Any
 
 import click
 
-from layersweep.cli.terminal import MISTAKE, TROUBLE, fail, note
+from layersweep.cli.printing import MISTAKE, TROUBLE, fail
 from layersweep.errors import MissingExtraError, ServiceError
+from layersweep.presenting.text.terminal import note
 from layersweep_engine.errors import InputError
 from layersweep_workers.errors import StoreError, SweepInterrupted
 

@@ -9,7 +9,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from layersweep.files import open_input
-from layersweep.repeat import flag_of
+from layersweep.wording import flag_of
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import ReadingOptions, Spec, parse_spec
 from layersweep_engine.spec.axes import TrainingOptions

@@ -5,7 +5,7 @@ import logging
 import re
 from datetime import UTC, datetime
 
-from layersweep_workers.settings import hide_password
+from layersweep_workers.environment import hide_password
 
 _URL = re.compile(r"[\w+]+://\S+")
 

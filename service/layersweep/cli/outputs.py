@@ -8,9 +8,10 @@ from typing import BinaryIO
 import click
 
 from layersweep.cli.flags import Function
-from layersweep.cli.terminal import note, say_json
+from layersweep.cli.printing import say_json
 from layersweep.files import at_home, write_whole
-from layersweep_workers.settings import database_url
+from layersweep.presenting.text.terminal import note
+from layersweep_workers.environment import database_url
 
 
 def output_flag(text: str, required: bool = True) -> Callable[[Function], Function]:

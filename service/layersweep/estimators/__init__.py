@@ -1,7 +1,8 @@
 """Estimators for scikit-learn: one network, or a whole sweep.
 
 mlp         MLPClassifier and MLPRegressor: what their targets mean
-perceptron  what those two share: the parameters, and the course of `fit` and `predict`
+base        what those two share: the course of `fit` and `predict`
+parameters  their parameters, and the record of their training
 solvers     when training slows down and when it stops
 rows        dense or sparse rows, in the pieces that the engine takes
 weights     `coefs_` and `intercepts_` as a network

@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_array, column_or_1d
 
-from layersweep.estimators.perceptron import Perceptron, in_precision_of
+from layersweep.estimators.base import BaseMLP, in_precision_of
 from layersweep.estimators.rows import Rows, dense
 from layersweep_engine.arrays import Floats
 from layersweep_engine.errors import InputError
@@ -24,7 +24,7 @@ _OUTPUTS = {"squared_error": "identity", "poisson": "exp"}
 
 
 @dataclass(eq=False, repr=False)
-class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
+class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     """A multilayer perceptron with the parameters and attributes of scikit-learn's.
 
     `class_weight` is "balanced" or a dict of weights by label, and multiplies `sample_weight`.
@@ -37,7 +37,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         "class_weight": [StrOptions({"balanced"}), dict, None],
     }
 
-    @available_if(Perceptron._is_stochastic)  # type: ignore[untyped-decorator]
+    @available_if(BaseMLP._is_stochastic)  # type: ignore[untyped-decorator]
     def partial_fit(
         self,
         X: Any,
@@ -131,7 +131,7 @@ class _LossFirst:
 
 
 @dataclass(eq=False, repr=False)
-class MLPRegressor(RegressorMixin, Perceptron, _LossFirst):  # type: ignore[misc]
+class MLPRegressor(RegressorMixin, BaseMLP, _LossFirst):  # type: ignore[misc]
     """A multilayer perceptron with the parameters and attributes of scikit-learn's."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -139,7 +139,7 @@ class MLPRegressor(RegressorMixin, Perceptron, _LossFirst):  # type: ignore[misc
         "loss": [StrOptions(set(_OUTPUTS))],
     }
 
-    @available_if(Perceptron._is_stochastic)  # type: ignore[untyped-decorator]
+    @available_if(BaseMLP._is_stochastic)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Train for one epoch."""
         return self._fit_partly(X, y, sample_weight)

@@ -4,17 +4,17 @@ The engine descends. When the rate falls, when to stop and what to record is dec
 random numbers are drawn as scikit-learn draws them, so that a seed leads to the same fit.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 from threading import Event
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import train_test_split
 
+from layersweep.estimators.parameters import MLPParameters
 from layersweep.estimators.rows import Rows, predict, usable_cores
 from layersweep.estimators.weights import Weights
 from layersweep_engine.arrays import Floats, Indices
@@ -23,9 +23,6 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.solvers import lbfgs
 from layersweep_engine.solvers.descent import NO_ROWS, Descent, Trainer
 
-if TYPE_CHECKING:
-    from layersweep.estimators.perceptron import Perceptron
-
 _AUTO_BATCH = 200
 _ADAPTIVE_FALL = 5
 _LOWEST_ADAPTIVE_RATE = 1e-6
@@ -33,7 +30,7 @@ _MOST_LBFGS_CELLS = 500_000_000
 _ALL_CORES = Control(threads=usable_cores)
 
 
-def minimise(mlp: Perceptron, weights: Weights, rows: Rows) -> None:
+def minimise(mlp: MLPParameters, weights: Weights, rows: Rows) -> None:
     """Fit by L-BFGS, on all rows at once."""
     if issparse(rows.features) and rows.cells > _MOST_LBFGS_CELLS:
         raise InputError(
@@ -58,7 +55,7 @@ def minimise(mlp: Perceptron, weights: Weights, rows: Rows) -> None:
         _warn_unconverged(mlp, "max_iter" if mlp.n_iter_ == mlp.max_iter else "max_fun")
 
 
-def describe_descent(mlp: Perceptron) -> Descent:
+def describe_descent(mlp: MLPParameters) -> Descent:
     """One epoch of `adam` or `sgd`."""
     update: Literal["adam", "nesterov", "momentum"]
     update = (
@@ -87,10 +84,10 @@ class Optimiser:
         self._trainer = Trainer(weights.network, descent)
         self._rate = descent.learning_rate
 
-    def fit(self, mlp: Perceptron, rows: Rows, random: np.random.RandomState) -> None:
+    def fit(self, mlp: MLPParameters, rows: Rows, random: np.random.RandomState) -> None:
         held_out = None
         if mlp.early_stopping:
-            rows, held_out = mlp._hold_out(rows, random)
+            rows, held_out = _hold_out(mlp, rows, random)
         count = len(rows)
         if mlp.batch_size != "auto" and count < self.descent.batch_size:
             warnings.warn(f"batch_size is clipped to the {count} training rows.", stacklevel=3)
@@ -115,14 +112,14 @@ class Optimiser:
         if held_out is not None:
             memory[:] = best
 
-    def partial_fit(self, mlp: Perceptron, rows: Rows, random: np.random.RandomState) -> None:
+    def partial_fit(self, mlp: MLPParameters, rows: Rows, random: np.random.RandomState) -> None:
         self._run_epoch(mlp, rows, np.arange(len(rows)), random)
         mlp.t_ += len(rows)
         _judge_loss(mlp)
         self._carries_on(mlp)
 
     def _run_epoch(
-        self, mlp: Perceptron, rows: Rows, order: Indices, random: np.random.RandomState
+        self, mlp: MLPParameters, rows: Rows, order: Indices, random: np.random.RandomState
     ) -> None:
         batches = math.ceil(len(rows) / self.descent.batch_size)
         if mlp.shuffle and batches > 1:
@@ -138,7 +135,7 @@ class Optimiser:
         squares = squares_before * batches + growth * (batches - 1) / 2
         _record(mlp, mlp._reported_loss(loss, rows) + mlp.alpha / 2 * squares / rows.weight)
 
-    def _carries_on(self, mlp: Perceptron) -> bool:
+    def _carries_on(self, mlp: MLPParameters) -> bool:
         """Set the next epoch's rate, if there is to be one."""
         schedule = mlp.learning_rate if mlp.solver == "sgd" else "constant"
         if schedule == "invscaling":
@@ -155,7 +152,27 @@ class Optimiser:
         return slows_down
 
 
-def _record(mlp: Perceptron, loss: float) -> None:
+def _hold_out(mlp: MLPParameters, rows: Rows, random: np.random.RandomState) -> tuple[Rows, Rows]:
+    """The rows to train on, and those that early stopping watches."""
+    has_two_classes = rows.targets.ndim == 1 and mlp.n_outputs_ == 1
+    training, watched = train_test_split(
+        np.arange(len(rows)),
+        test_size=mlp.validation_fraction,
+        random_state=random,
+        stratify=rows.targets if has_two_classes else None,
+    )
+    if len(watched) < 2:
+        raise InputError("The validation set is too small. Raise validation_fraction.")
+    parts = rows[training], rows[watched]
+    if not all(part.weight for part in parts):
+        raise InputError(
+            "Early stopping left only rows of zero weight to train or to validate on. "
+            "Drop the rows that weigh nothing."
+        )
+    return parts
+
+
+def _record(mlp: MLPParameters, loss: float) -> None:
     if not math.isfinite(loss):
         raise InputError(
             "Training diverged to non-finite parameter weights or loss. "
@@ -168,13 +185,13 @@ def _record(mlp: Perceptron, loss: float) -> None:
         print(f"Iteration {mlp.n_iter_}, loss = {loss:.8f}")
 
 
-def _judge_loss(mlp: Perceptron) -> None:
+def _judge_loss(mlp: MLPParameters) -> None:
     best = math.inf if mlp.best_loss_ is None else mlp.best_loss_
     mlp._stale_epochs = mlp._stale_epochs + 1 if mlp.loss_ > best - mlp.tol else 0
     mlp.best_loss_ = min(best, mlp.loss_)
 
 
-def _judge_score(mlp: Perceptron, outputs: Floats, held_out: Rows) -> bool:
+def _judge_score(mlp: MLPParameters, outputs: Floats, held_out: Rows) -> bool:
     """Whether the outputs score a new best."""
     score = mlp._score_outputs(outputs, held_out)
     if mlp.verbose:
@@ -187,7 +204,7 @@ def _judge_score(mlp: Perceptron, outputs: Floats, held_out: Rows) -> bool:
     return score > best
 
 
-def _warn_unconverged(mlp: Perceptron, limit: str) -> None:
+def _warn_unconverged(mlp: MLPParameters, limit: str) -> None:
     warnings.warn(
         f"{mlp.solver} reached {limit}={getattr(mlp, limit)} before it converged. "
         f"Raise {limit}, or scale the features.",

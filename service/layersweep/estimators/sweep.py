@@ -84,7 +84,7 @@ class _Sweep(BaseEstimator, _Options, ABC):  # type: ignore[misc]
     def _sweep(self, rows: Any, table: Table, options: dict[str, Any]) -> None:
         from layersweep.backend.base import SILENT
         from layersweep.backend.local import LocalBackend
-        from layersweep.cli.progress import ProgressDisplay
+        from layersweep.presenting.text.progress import ProgressDisplay
         from layersweep.result import SweepResult
         from layersweep_workers.store import open_store
 

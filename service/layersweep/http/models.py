@@ -81,7 +81,7 @@ def download_model(
 @router.get("/sweeps/{sweep}/report", **answers_with("text/html"))
 def download_report(backend: Local, sweep: SweepId) -> HTMLResponse:
     """The findings as one HTML file that opens offline."""
-    from layersweep.web.report import render_report
+    from layersweep.presenting.html.report import render_report
 
     sweep_id = backend.get_summary(sweep).id
     headers = download(f"sweep-{sweep_id}-report.html")

@@ -11,7 +11,6 @@ from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
 from layersweep import tables
-from layersweep.exports import trial_table
 from layersweep.http.routing import (
     Given,
     Local,
@@ -22,6 +21,7 @@ from layersweep.http.routing import (
     guarded_router,
 )
 from layersweep.http.uploads import PreviewRequest, UploadId
+from layersweep.presenting.trial_table import trial_table
 from layersweep_workers.errors import NotFoundError, StoreError
 from layersweep_workers.reports import (
     ACTIVE,

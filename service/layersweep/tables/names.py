@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from layersweep.tables.wording import listing, quote
+from layersweep.wording import listing, quote
 from layersweep_engine.errors import InputError
 
 

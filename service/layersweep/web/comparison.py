@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from layersweep.web.charts import pairs
-from layersweep.web.charts.figure import Chart, merit
-from layersweep.web.overview import Overview
+from layersweep.presenting.charts import pairs
+from layersweep.presenting.charts.figure import Chart, merit
+from layersweep.presenting.html.overview import Overview
 from layersweep_engine.spec import Spec
 from layersweep_workers.reports import SweepReport
 

@@ -3,9 +3,9 @@
 from dataclasses import fields
 
 from layersweep.backend import Backend
-from layersweep.web.charts import fits
-from layersweep.web.charts.figure import Chart
-from layersweep.web.leaderboard import picks_of
+from layersweep.presenting.charts import fits
+from layersweep.presenting.charts.figure import Chart
+from layersweep.presenting.landscape import picks_of
 from layersweep.web.network import draw_network
 from layersweep_engine.trials.settings import Settings
 

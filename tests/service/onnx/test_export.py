@@ -9,7 +9,7 @@ import pytest
 
 import layersweep
 from layersweep import tables
-from layersweep.onnx import networks, to_onnx
+from layersweep.export.onnx import networks, to_onnx
 from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.kernels.layout import INPUT, Code, Unit
 from layersweep_engine.networks.ensemble import Model, Voter

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from layersweep import tables
-from layersweep.tables import delimited
+from layersweep.tables.formats import delimited
 from layersweep_engine.errors import InputError
 from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 

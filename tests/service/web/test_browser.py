@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 
 import layersweep
 from layersweep.backend import connect
-from layersweep.web.notebook import render_notebook
-from layersweep.web.report import render_report
-from layersweep_workers.background import BackgroundRunner
+from layersweep.presenting.html.notebook import render_notebook
+from layersweep.presenting.html.report import render_report
+from layersweep_workers.embedded import BackgroundRunner
 from layersweep_workers.store import open_store
 from tests.service.support import ENDLESS, EXAMPLE, QUICK
 

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from layersweep.web.charts import diagnostics, landscape, sizes
-from layersweep.web.charts.figure import log_axis
-from layersweep.web.charts.trials import frontier
+from layersweep.presenting.charts import diagnostics, landscape, sizes
+from layersweep.presenting.charts.figure import log_axis
+from layersweep.presenting.charts.trials import frontier
+from layersweep.presenting.formatting import in_words
 from layersweep.web.network import draw_network
-from layersweep.web.rendering import in_words
 from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.networks.architecture import count_parameters, parse_architecture

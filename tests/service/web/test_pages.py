@@ -11,10 +11,10 @@ import pytest
 
 from layersweep import tables
 from layersweep.backend import connect
-from layersweep.web import methods
+from layersweep.presenting import methods
+from layersweep.presenting.html.overview import Overview
+from layersweep.presenting.html.report import render_report
 from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
-from layersweep.web.overview import Overview
-from layersweep.web.report import render_report
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import Spec, parse_spec
 from layersweep_engine.trials.settings import Scaling
@@ -188,7 +188,7 @@ def test_a_column_that_gives_the_target_away_is_named_beside_the_answer(service)
 
 def test_a_report_imports_no_server_or_chart_library():
     program = (
-        "import sys, layersweep.web.report, layersweep.web.notebook;"
+        "import sys, layersweep.presenting.html.report, layersweep.presenting.html.notebook;"
         "print(*{'fastapi', 'plotly', 'numba'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

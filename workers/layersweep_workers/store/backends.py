@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from layersweep_engine.errors import InputError
-from layersweep_workers.settings import hide_password
+from layersweep_workers.environment import hide_password
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -9,8 +9,8 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from sqlalchemy import Connection, inspect, select
 from sqlalchemy import exc as sql_errors
 
+from layersweep_workers.environment import database_url, hide_password
 from layersweep_workers.errors import StoreError, StoreFullError, StoreUnreachableError
-from layersweep_workers.settings import database_url, hide_password
 from layersweep_workers.store.backends import choose_backend
 from layersweep_workers.store.schema import REVISION, VERSION_TABLE, sweeps
 

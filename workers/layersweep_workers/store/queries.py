@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, func, select
 
+from layersweep_workers.environment import lease_seconds
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
     ACTIVE,
@@ -14,7 +15,6 @@ from layersweep_workers.reports import (
     SweepState,
     SweepSummary,
 )
-from layersweep_workers.settings import lease_seconds
 from layersweep_workers.store import leaderboard
 from layersweep_workers.store.columns import Now
 from layersweep_workers.store.database import reads

@@ -10,8 +10,9 @@ from layersweep.backend import connect
 from layersweep.cli import flags
 from layersweep.cli.listings import format_inspection
 from layersweep.cli.outputs import confirm_written, open_output
-from layersweep.cli.terminal import note, plain, say, say_json
+from layersweep.cli.printing import say, say_json
 from layersweep.example import CREDIT, TARGET, example_path
+from layersweep.presenting.text.terminal import note, plain
 from layersweep_engine.errors import InputError
 
 

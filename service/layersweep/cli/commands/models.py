@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from layersweep.backend import connect
-from layersweep.backend.base import COMPILING
 from layersweep.cli import flags
 from layersweep.cli.outputs import confirm_written, open_output, output_flag
-from layersweep.cli.terminal import note, plain, say
-from layersweep.wording import count
+from layersweep.cli.printing import say
+from layersweep.presenting.text.terminal import note, plain
+from layersweep.wording import COMPILING, count
 from layersweep_engine import kernels
 from layersweep_engine.errors import InputError
 

@@ -8,11 +8,13 @@ import click
 
 from layersweep.backend import Backend, connect
 from layersweep.cli import flags
-from layersweep.cli.answer import next_steps, render_sweep
-from layersweep.cli.listings import format_sweeps, format_trials
+from layersweep.cli.listings import format_sweeps
 from layersweep.cli.outputs import confirm_written, open_output, output_flag
-from layersweep.cli.terminal import note, say, say_json
-from layersweep.wording import differing_settings
+from layersweep.cli.printing import say, say_json
+from layersweep.presenting.formatting import differing_settings
+from layersweep.presenting.text.sweep import next_steps, render_sweep
+from layersweep.presenting.text.terminal import note
+from layersweep.presenting.text.trials import format_trials
 from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import MAX_ID, SweepReport, SweepState, TrialOrder, TrialQuery
 
@@ -81,9 +83,10 @@ def trials_command(sweep: str, as_csv: bool, as_json: bool, **query: Any) -> Non
     if as_json:
         say_json(trials)
     elif as_csv:
-        from layersweep import exports, tables
+        from layersweep import tables
+        from layersweep.presenting import trial_table
 
-        tables.write_csv(exports.trial_table(trials), sys.stdout.buffer)
+        tables.write_csv(trial_table.trial_table(trials), sys.stdout.buffer)
     else:
         say("\n".join(format_trials(summary, trials, differing_settings(trials))))
 
@@ -94,7 +97,7 @@ def trials_command(sweep: str, as_csv: bool, as_json: bool, **query: Any) -> Non
 @flags.json_flag
 def report_command(sweep: str, output: Path, as_json: bool) -> None:
     """Write a sweep's findings, charts and methods as one HTML file that opens offline."""
-    from layersweep.web.report import render_report
+    from layersweep.presenting.html.report import render_report
 
     with connect() as backend:
         summary = backend.get_summary(sweep)

@@ -14,9 +14,10 @@ from layersweep.backend import connect
 from layersweep.cli import flags
 from layersweep.cli.listings import format_workers
 from layersweep.cli.logs import start_logging
-from layersweep.cli.terminal import TROUBLE, fail, plain, say, say_json
+from layersweep.cli.printing import TROUBLE, fail, say, say_json
+from layersweep.presenting.text.terminal import plain
 from layersweep_engine.errors import InputError
-from layersweep_workers.settings import broker_url
+from layersweep_workers.environment import broker_url
 
 _log_level_flag = click.option(
     "--log-level",
@@ -44,7 +45,7 @@ def serve_command(host: str, port: int, threads: int | None, log_level: str, as_
     With no LAYERSWEEP_BROKER_URL, this process trains the sweeps too. Every request needs
     LAYERSWEEP_TOKEN. If that is unset, a token is made, and the link carries it.
     """
-    from layersweep.http.server import address_of, listen, open_server
+    from layersweep.server.running import address_of, listen, open_server
 
     start_logging(log_level)
     chosen = os.environ.get("LAYERSWEEP_TOKEN", "").strip()
@@ -78,8 +79,8 @@ def worker_command(threads: int | None, log_level: str) -> None:
         raise InputError(
             "A worker needs Redis. Set LAYERSWEEP_BROKER_URL, like redis://127.0.0.1:6379/0."
         )
+    from layersweep_workers.celery_worker import run_worker
     from layersweep_workers.store import open_store
-    from layersweep_workers.worker import run_worker
 
     start_logging(log_level)
     with open_store() as store:

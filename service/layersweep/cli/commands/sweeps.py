@@ -8,8 +8,9 @@ import click
 from layersweep.backend import Backend, connect
 from layersweep.cli import flags
 from layersweep.cli.commands.results import print_sweep
-from layersweep.cli.progress import ProgressDisplay
-from layersweep.cli.terminal import TROUBLE, fail, note, say, say_json
+from layersweep.cli.printing import TROUBLE, fail, say, say_json
+from layersweep.presenting.text.progress import ProgressDisplay
+from layersweep.presenting.text.terminal import note
 from layersweep_workers.reports import ACTIVE, SweepReport
 
 

@@ -1,1 +1,1 @@
-"""The pages as the service answers for them. Every import of FastAPI is in here."""
+"""The pages as the service answers for them."""

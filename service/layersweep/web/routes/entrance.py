@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 from fastapi.responses import FileResponse
 
-from layersweep.web import assets
+from layersweep.web.rendering import static_files
 from layersweep.web.routes import session
 from layersweep.web.routes.guard import OpenRoute, page_router, redirect, sign_in
 from layersweep_workers.errors import NotFoundError
@@ -30,7 +30,7 @@ async def sign_out(request: Request) -> Response:
 @router.get("/assets/{edition}/{name}")
 async def get_asset(name: str) -> Response:
     """`edition` changes with the files, so a browser may keep them for good."""
-    if name not in assets.files():
+    if name not in static_files():
         raise NotFoundError("There is no such file.")
     headers = {"Cache-Control": "public, max-age=31536000, immutable"}
-    return FileResponse(assets.files()[name], headers=headers)
+    return FileResponse(static_files()[name], headers=headers)

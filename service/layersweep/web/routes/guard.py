@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from layersweep.web.rendering import render
+from layersweep.web.rendering import render_page
 from layersweep.web.routes import session
 from layersweep_engine.errors import InputError
 from layersweep_workers.errors import NotFoundError, StoreError
@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 def page(template: str, status: int = HTTPStatus.OK, **context: Any) -> HTMLResponse:
-    return HTMLResponse(render(template, **context), status)
+    return HTMLResponse(render_page(template, **context), status)
 
 
 def redirect(path: str) -> RedirectResponse:

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Depends, Query, Request, Response
 
 from layersweep.http.routing import Local, TrialId
+from layersweep.presenting.html.leaderboard import Leaderboard, parse_query
+from layersweep.presenting.html.overview import Overview
 from layersweep.web.comparison import Comparison
-from layersweep.web.leaderboard import Leaderboard, parse_query
-from layersweep.web.overview import Overview
 from layersweep.web.routes.guard import page, page_router
 from layersweep.web.trial import TrialView
 from layersweep_workers.reports import MAX_ID, SweepSummary, TrialQuery

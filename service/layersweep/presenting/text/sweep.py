@@ -1,0 +1,190 @@
+"""A sweep as a person reads it at a glance: the leaderboard first, and the answer last."""
+
+import shutil
+import textwrap
+from typing import get_args
+
+import click
+
+from layersweep.backend import Backend
+from layersweep.presenting.formatting import (
+    METRIC_NAMES,
+    describe_settings,
+    differing_settings,
+    format_duration,
+    format_score,
+)
+from layersweep.presenting.landscape import comparable_scores, leaders_by_place
+from layersweep.presenting.text.terminal import format_table, plain
+from layersweep.presenting.text.trials import format_trials
+from layersweep.wording import count
+from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.trials.records import TrialState
+from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
+
+_LEADERS = 10
+_SETTING_COLUMNS = 3
+_NAMED = 6
+_GRID_SIDE = 10
+_READ_PER_STATE = 2_000
+_LABEL_WIDTH = 11
+_AS_GOOD = "; within one standard error of the best"
+_UNRANKED: dict[TrialState, str] = {
+    "running": "Still running",
+    "stopped": "Stopped early, so not ranked",
+    "diverged": "Diverged",
+    "failed": "Failed",
+}
+
+
+def render_sweep(backend: Backend, sweep: SweepReport) -> str:
+    pages = {
+        state: backend.list_trials(sweep.id, TrialQuery(state=state, limit=_READ_PER_STATE))
+        for state in get_args(TrialState)
+    }
+    scored = [*pages["done"].trials, *pages["stopped"].trials]
+    parts = [
+        _heading(sweep),
+        _leaderboard(sweep, pages["done"]),
+        [line for state in _UNRANKED for line in _unranked(state, pages[state])],
+        _depth_by_width(backend, sweep, scored),
+        _answer(sweep, differing_settings(scored)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _heading(sweep: SweepReport) -> list[str]:
+    title = f"Sweep {sweep.id}" + (f" ({sweep.name})" if sweep.name else "")
+    title += f": {', '.join(sweep.targets)}" + (f" from {sweep.source}" if sweep.source else "")
+    data = f"{sweep.task.capitalize()}, {count(sweep.rows, 'row')}, "
+    data += count(sweep.features, "feature")
+    work = f"{count(sweep.trials, 'trial')} and {count(sweep.fits, 'fit')}"
+    return [
+        click.style(plain(title), bold=True),
+        f"{data}. {work} in {format_duration(sweep.seconds)}.",
+    ]
+
+
+def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
+    if not done.trials:
+        return []
+    shown = done.trials[:_LEADERS]
+    for pick in sweep.best, sweep.simplest:
+        if pick and pick not in shown:
+            shown.append(pick)
+    differing = settings = differing_settings(shown)
+    if len(differing) > _SETTING_COLUMNS:  # The user's own axes come before the recipe's.
+        settings = [name for name in differing if len(getattr(sweep.spec, name)) > 1]
+    lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0), settings)
+    rest = [count(done.total - len(shown), "more trial")] if done.total > len(shown) else []
+    if len(settings) < len(differing):
+        rest.append(f"all {len(differing)} settings that differ")
+    hint = click.style(f"For {' and '.join(rest)}: layersweep trials {sweep.id}", dim=True)
+    return [*lines, hint] if rest else lines
+
+
+def _unranked(state: TrialState, page: TrialPage) -> list[str]:
+    if not page.trials:
+        return []
+    names = list(dict.fromkeys(trial.architecture for trial in page.trials))
+    listed = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
+    reason = f" {page.trials[0].reason}" if page.trials[0].reason else ""
+    return _wrap(f"{_UNRANKED[state]}: {count(page.total, 'trial')} ({listed}).{reason}")
+
+
+def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialReport]) -> list[str]:
+    leaders = leaders_by_place([trial for trial in trials if trial.layers])
+    if len(leaders) < 3:
+        return []
+    depths, widths = (_spread(sorted(set(axis))) for axis in zip(*leaders, strict=True))
+    shown = [trial for (d, w), trial in leaders.items() if d in depths and w in widths]
+    if not (scores := comparable_scores(backend, sweep, shown)):
+        return []
+
+    def cell(trial: TrialReport | None) -> str:
+        if trial is None or trial.id not in scores:
+            return ""
+        score = format_score(scores[trial.id], sweep.metric)
+        return f"{score} " if trial.rank else f"({score})"
+
+    rows = [[count(d, "layer"), *(cell(leaders.get((d, w))) for w in widths)] for d in depths]
+    title = f"Best {METRIC_NAMES[sweep.metric]} by depth and width"
+    if not all(trial.rank for trial in shown):
+        title += " (in brackets: stopped early, so only a rough guess)"
+    return [title, *format_table(["width", *(f">{width} " for width in widths)], rows)]
+
+
+def _spread(values: list[int]) -> list[int]:
+    """As many as fit on a screen, evenly from first to last."""
+    last = len(values) - 1
+    return sorted({values[round(i * last / (_GRID_SIDE - 1))] for i in range(_GRID_SIDE)})
+
+
+def _answer(sweep: SweepReport, settings: list[str]) -> list[str]:
+    if sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest:
+        same = sweep.best.id == sweep.simplest.id
+        facts = [
+            ("Best", _pick(sweep.best)),
+            ("", describe_settings(sweep.best, settings)),
+            ("Simplest", "the same" if same else _pick(sweep.simplest) + _AS_GOOD),
+            *_findings(sweep.metric, sweep.findings),
+        ]
+    else:
+        reason = f": {sweep.reason}" if sweep.reason else ""
+        facts = [("State", f"{sweep.state} at {sweep.progress:.0%}{reason}")]
+    return [line for label, text in facts if text for line in _labelled(label, text)]
+
+
+def _pick(trial: TrialReport) -> str:
+    return f"{trial.architecture} (trial {trial.id}), {count(trial.parameters, 'parameter')}"
+
+
+def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
+    def score(value: float) -> str:
+        return format_score(value, metric)
+
+    name, estimate, baselines = METRIC_NAMES[metric], findings.estimate, findings.baselines
+    interval = f"95% interval {score(estimate.low)} to {score(estimate.high)}"
+    linear = "" if baselines.linear is None else f", linear {score(baselines.linear)}"
+    facts = [
+        ("Estimate", f"{name} {score(estimate.value)} on new rows ({interval})"),
+        ("Baselines", f"constant {score(baselines.constant)}{linear}"),
+    ]
+    if findings.test:
+        tested = findings.test.items()
+        scores = [f"{METRIC_NAMES[each]} {format_score(value, each)}" for each, value in tested]
+        facts.append(("Test file", ", ".join(scores)))
+    networks = count(sum(member.networks for member in findings.members), "network")
+    members = [f"{m.architecture} (trial {m.trial}, {m.share:.0%})" for m in findings.members]
+    facts.append(("Model", f"the average of {networks}: {', '.join(members)}"))
+    leading = sorted(findings.importance, key=lambda each: -each.value)[:_NAMED]
+    if columns := [each.column for each in leading if each.value > 0]:
+        facts.append(("Relies on", ", ".join(columns)))
+    return facts + [("Note", text) for text in findings.notes]
+
+
+def next_steps(sweep: SweepReport) -> str:
+    commands = {
+        "done": [
+            f"predict {sweep.id} NEW.csv -o predictions.csv",
+            f"report {sweep.id} -o report.html",
+        ],
+        "cancelled": [f"resume {sweep.id}"],
+        "failed": [f"trials {sweep.id}"],
+    }.get(sweep.state, [f"wait {sweep.id}"])
+    lines = f"\n{' ' * _LABEL_WIDTH}".join(f"layersweep {command}" for command in commands)
+    return _label("Next") + lines
+
+
+def _labelled(label: str, text: str) -> list[str]:
+    first, *rest = _wrap(text, _LABEL_WIDTH)
+    return [_label(label) + first, *(" " * _LABEL_WIDTH + line for line in rest)]
+
+
+def _label(label: str) -> str:
+    return click.style(label.ljust(_LABEL_WIDTH), bold=True)
+
+
+def _wrap(text: str, indent: int = 0) -> list[str]:
+    width = min(max(shutil.get_terminal_size((100, 0)).columns, 60), 100) - indent
+    return textwrap.wrap(plain(text), width, break_long_words=False, break_on_hyphens=False)

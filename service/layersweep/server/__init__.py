@@ -1,0 +1,1 @@
+"""The process behind `layersweep serve`: the API and the web page as one application."""

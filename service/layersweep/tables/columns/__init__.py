@@ -1,0 +1,1 @@
+"""Types a raw table's columns and gives them roles, starting at `survey`."""

@@ -1,0 +1,161 @@
+"""Which columns are features: not identifiers, constants or free text, nor a subject's name."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from layersweep.tables.columns.kinds import Column
+from layersweep.tables.names import NameIndex
+from layersweep.wording import quote
+from layersweep_engine.errors import InputError
+from layersweep_engine.spec import ReadingOptions
+
+EMPTY, CONSTANT = "empty", "constant"
+ROW_NUMBER, IDENTIFIER, FREE_TEXT = "row number", "identifier", "free text"
+
+_NUMBERING = r"(?:id|no|nr|nbr|num|number|code|key|name)"
+_PERSON = r"(?:subject|u?subj|patient|participant)"
+_THING = r"(?:sample|case|record|row|serial|sr|sl|s|customer|client|user|employee|account|order)"
+_SUBJECT_NAME = re.compile(rf"(?:id )?{_PERSON}(?: ?{_NUMBERING})*")
+_IDENTIFIER_NAME = re.compile(
+    rf"id(?: .*)?|.* (?:id|uuid|guid)|(?:{_THING}|{_PERSON})(?: ?{_NUMBERING})+|{_PERSON}"
+    r"|uuid|guid|mrn|seqn|no|nr|index|idx|row|rownames|obs|unnamed \d+|index level \d+"
+)
+_MEASURE_NAME = re.compile(
+    r"(?:.* )?(?:time|t|x\d*|seconds?|minutes?|hours?|days?|weeks?|months?|years?|age|dose|step"
+    r"|cycles?|temp|temperature|size|length|depth|distance|level|count)(?: .*)?"
+)
+_FEWEST_GROUPS = 5
+_FEWEST_ROWS_TO_JUDGE = 10
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The columns that the options name, by index."""
+
+    targets: list[int]
+    ignored: set[int]
+    kept: set[int]
+    numbers: set[int]
+    categories: set[int]
+    group: int | None
+    order: int | None
+    weight: int | None
+    finds_group: bool
+
+    @property
+    def special(self) -> set[int]:
+        """The columns that were given a role other than feature."""
+        return {i for i in (*self.targets, self.group, self.order, self.weight) if i is not None}
+
+    @classmethod
+    def resolve(cls, options: ReadingOptions, names: list[str]) -> "Choices":
+        index = NameIndex(names)
+
+        def each(option: str) -> list[int]:
+            typed = getattr(options, option)
+            typed = [typed] if isinstance(typed, str) else typed or []
+            return list(dict.fromkeys(index.find(name, option) for name in typed))
+
+        no_group = (options.group or "").lower() == "none" and index.get("none") is None
+        found = {
+            option: [] if option == "group" and no_group else each(option)
+            for option in (
+                "target",
+                "ignore",
+                "keep",
+                "number",
+                "category",
+                "group",
+                "order",
+                "weight",
+            )
+        }
+        clashes = [("target", other) for other in ("ignore", "keep", "group", "order", "weight")]
+        for one, other in [*clashes, ("ignore", "keep"), ("number", "category")]:
+            if both := set(found[one]) & set(found[other]):
+                raise InputError(
+                    f"{quote(names[min(both)])} is given to both --{one} and --{other}. Drop one."
+                )
+        return cls(
+            targets=found["target"],
+            ignored=set(found["ignore"]),
+            kept=set(found["keep"]),
+            numbers=set(found["number"]),
+            categories=set(found["category"]),
+            group=next(iter(found["group"]), None),
+            order=next(iter(found["order"]), None),
+            weight=next(iter(found["weight"]), None),
+            finds_group=options.group is None,
+        )
+
+
+def has_identifier_name(name: str) -> bool:
+    return name == "#" or _IDENTIFIER_NAME.fullmatch(_words(name)) is not None
+
+
+def is_subject(column: Column) -> bool:
+    """Whether a column names the person that a row is about, some of them more than once."""
+    if not _SUBJECT_NAME.fullmatch(_words(column.name)):
+        return False
+    return _FEWEST_GROUPS <= column.distinct < len(column.present)
+
+
+def lacks_information(column: Column) -> str | None:
+    if column.missing == len(column.values):
+        return EMPTY
+    # One value and blanks, as in a column of ticks, does tell rows apart.
+    return CONSTANT if column.span[0] == column.span[1] and not column.missing else None
+
+
+def only_names_rows(column: Column, leads_unnamed: bool, others: list[Column]) -> str | None:
+    """Why a column would let a network tell rows apart without learning from them, if it would.
+
+    `leads_unnamed` is true for a first column without a heading.
+    """
+    rows = len(column.values) - column.missing
+    if column.kind == "category":
+        return _judge_text(column, rows)
+    if column.kind != "number" or column.suffix or not column.is_whole:
+        return None
+    is_named_so = has_identifier_name(column.name)
+    is_measure = column.name != "X" and _MEASURE_NAME.fullmatch(_words(column.name))  # R's X
+    if _counts_rows(column) and (is_named_so or (rows >= _FEWEST_ROWS_TO_JUDGE and not is_measure)):
+        return ROW_NUMBER
+    if is_named_so:
+        return IDENTIFIER if _words(column.name) == "id" or column.distinct > rows / 2 else None
+    if leads_unnamed and column.distinct >= 0.9 * rows:
+        has_headings = any(not other.name.startswith("column_") for other in others)
+        return IDENTIFIER if has_headings or _dwarfs(column, others) else None
+    return None
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _judge_text(column: Column, rows: int) -> str | None:
+    sample = column.levels[:1000]
+    is_prose = sum(level.count(" ") for level in sample) >= 4 * len(sample)
+    distinct = column.distinct
+    if distinct == rows and (rows >= _FEWEST_ROWS_TO_JUDGE or has_identifier_name(column.name)):
+        return FREE_TEXT if is_prose else IDENTIFIER
+    if distinct > 20 and (distinct > rows / 2 or (is_prose and distinct > rows / 5)):
+        return IDENTIFIER if has_identifier_name(column.name) else FREE_TEXT
+    return None
+
+
+def _counts_rows(column: Column) -> bool:
+    """Whether the values are 0 or 1 and then rise by one, but for rows that were taken out."""
+    low, high = column.span
+    if column.missing or low not in (0, 1) or high > 1.1 * len(column.values):
+        return False
+    return bool((np.diff(column.values) > 0).all())
+
+
+def _dwarfs(column: Column, others: list[Column]) -> bool:
+    """Whether these are long serial numbers beside columns of far smaller measurements."""
+    largest = max((other.span[1] for other in others if other.kind == "number"), default=0)
+    return bool(np.median(column.present) >= max(100_000, 100 * largest))

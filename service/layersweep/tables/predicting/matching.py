@@ -1,0 +1,185 @@
+"""Turning new cells into features, by what a schema learned."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from layersweep.tables.cells import MISSING_MARKERS, tidy_cell
+from layersweep.tables.columns.dates import parse_dates
+from layersweep.tables.columns.features import assemble, blank_infinities, is_unchanged
+from layersweep.tables.columns.kinds import check_doubt, check_strays
+from layersweep.tables.columns.numbers import Notation, Values, blank_markers, parse_numbers
+from layersweep.tables.columns.spellings import loose_spelling
+from layersweep.tables.names import NameIndex, unique_names
+from layersweep.tables.raw import Batch
+from layersweep.wording import count, listing
+from layersweep_engine.arrays import Doubles, Floats, Indices
+from layersweep_engine.data.schema import Feature, Schema
+from layersweep_engine.errors import InputError
+
+UNSEEN = -1.0
+
+_encoders: dict[int, "Encoder"] = {}
+
+
+class Levels:
+    """Finds a cell among the levels of a category, or the classes of a target."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.exact = {level: float(code) for code, level in enumerate(levels)}
+        self._type = pl.Enum(levels)
+        self._loose: dict[str, float] = {}
+        for level, code in self.exact.items():
+            spelling = loose_spelling(level)
+            self._loose[spelling] = UNSEEN if spelling in self._loose else code
+
+    def codes(self, cells: pl.Series, missing: Sequence[str]) -> Doubles:
+        text = cells.cast(pl.String)
+        codes = text.cast(self._type, strict=False).to_physical().cast(pl.Float64)
+        if codes.null_count() > text.null_count():
+            others = text.filter(codes.is_null()).drop_nulls().unique()
+            found = [self._code(cell, missing) for cell in others]
+            codes = codes.fill_null(text.replace_strict(others, found, default=None))
+        return codes.to_numpy()
+
+    def _code(self, cell: str, missing: Sequence[str]) -> float:
+        cell = tidy_cell(cell)
+        if cell in self.exact:
+            return self.exact[cell]
+        if cell in MISSING_MARKERS or cell in missing:
+            return np.nan
+        return self._loose.get(loose_spelling(cell), UNSEEN)
+
+
+class Encoder:
+    """What reading by one schema needs, worked out once, since one row must take microseconds."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.inputs = {feature.column: feature for feature in schema.features}
+        self.levels = {
+            name: Levels(feature.levels)
+            for name, feature in self.inputs.items()
+            if feature.kind == "category"
+        }
+        self.known_values = set(schema.classes).union(
+            *(each.exact for each in self.levels.values())
+        )
+        self._has_dates = any(feature.date_format for feature in schema.features)
+        self._is_unchanged = all(map(is_unchanged, schema.features))
+        self._origins = np.array([feature.origin for feature in schema.features])
+        self._units = np.array([feature.unit for feature in schema.features])
+        self._missing_values = Notation(schema.missing).missing_values
+        self._last_match: tuple[list[Any], list[int]] = ([None], [])
+
+    @staticmethod
+    def of(schema: Schema) -> "Encoder":
+        # Keyed by identity, since hashing a schema takes longer than encoding a row.
+        if (encoder := _encoders.get(id(schema))) is None:
+            encoder = _encoders[id(schema)] = Encoder(schema.model_copy())
+            weakref.finalize(schema, _encoders.pop, id(schema), None)
+        return encoder
+
+    def positions(self, headings: list[Any]) -> list[int]:
+        """Where each input is, among columns with these headings."""
+        known, positions = self._last_match
+        if headings != known:
+            positions = locate(self.schema, list(self.inputs), list(map(str, headings)))
+            self._last_match = headings, positions
+        return positions
+
+    def encode(
+        self, batch: Batch, positions: list[int], notation: Notation, date_order: str | None
+    ) -> Floats:
+        values = {
+            name: self._values(feature, batch.columns[position], batch.rows, notation, date_order)
+            for (name, feature), position in zip(self.inputs.items(), positions, strict=True)
+        }
+        return assemble(self.schema.features, values, len(batch.rows))
+
+    def encode_numbers(self, array: NDArray[Any], positions: list[int]) -> Floats | None:
+        """The short way for an array of numbers. None if the schema has more than numbers."""
+        if self.levels or self._has_dates:
+            return None
+        if positions != list(range(array.shape[1])):
+            array = array[:, positions]
+        return self._scale(array)
+
+    def encode_rows(self, rows: Sequence[Sequence[Any]], positions: list[int]) -> Floats | None:
+        """The short way for a few rows of Python values. None if any cell takes a closer look."""
+        if self._has_dates:
+            return None
+        table = np.empty((len(rows), len(positions)))
+        for column, (name, position) in enumerate(zip(self.inputs, positions, strict=True)):
+            levels = self.levels.get(name)
+            for number, row in enumerate(rows):
+                cell = row[position]
+                if cell is None or (type(cell) is float and cell != cell):
+                    table[number, column] = np.nan
+                elif levels is None and type(cell) in (int, float) and abs(cell) < 1e300:
+                    table[number, column] = np.nan if cell in self._missing_values else cell
+                elif levels is not None and type(cell) is str and cell in levels.exact:
+                    table[number, column] = levels.exact[cell]
+                else:
+                    return None
+        return self._scale(table, check_markers=False)
+
+    def _scale(self, array: NDArray[Any], check_markers: bool = True) -> Floats:
+        if check_markers and self._missing_values:
+            array = blank_markers(array, self._missing_values)
+        with np.errstate(over="ignore"):
+            if not self._is_unchanged:
+                array = (array - self._origins) / self._units
+            return blank_infinities(np.ascontiguousarray(array, np.float32))
+
+    def _values(
+        self,
+        feature: Feature,
+        cells: pl.Series,
+        rows: Indices,
+        notation: Notation,
+        date_order: str | None,
+    ) -> Values:
+        name = feature.column
+        if feature.kind == "category":
+            return self.levels[name].codes(cells, notation.missing)
+        if feature.date_format:
+            parsed, _ = parse_dates(cells, notation.missing, date_order, feature.date_format)
+            check_strays(name, cells, rows, parsed, "date")
+            check_doubt(name, parsed, "date")
+            return parsed.values
+        parsed = parse_numbers(cells, notation, feature.suffix)
+        if not feature.lenient:
+            check_strays(name, cells, rows, parsed, "number")
+        return parsed.values
+
+
+def locate(schema: Schema, wanted: list[str], headings: list[str]) -> list[int]:
+    """Where the wanted columns are: by name, or by position if either side has no names."""
+    index = NameIndex(unique_names(headings))
+    is_numbered = headings == list(map(str, range(len(headings))))  # As pandas does by default.
+    if any(headings):
+        found = [index.get(name) for name in wanted]
+        absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
+        if not absent and len(set(found)) == len(found):
+            return [position for position in found if position is not None]
+        if (schema.named and not is_numbered) or len(absent) < len(wanted):
+            absent = absent or [name for name in wanted if name not in index.names]
+            unused = NameIndex(sorted(set(index.names) - set(wanted)))
+            raise InputError(
+                f"The rows lack {count(len(absent), 'column')} that the model needs: "
+                f"{listing(absent)}. {unused.suggest(absent[0], 'Add what is missing.')}"
+            )
+    without_targets = [name for name in schema.columns if name not in schema.targets]
+    for layout in (list(schema.columns), without_targets, wanted):
+        places = {name: position for position, name in enumerate(layout)}
+        if len(layout) == len(headings) and places.keys() >= set(wanted):
+            return [places[name] for name in wanted]
+    raise InputError(
+        f"The rows have {count(len(headings), 'column')} and no names to match them by, but the "
+        f"model needs {len(wanted)}: {listing(wanted)}. Give these in order, or add a header."
+    )
