@@ -26,7 +26,7 @@ from layersweep.export.onnx.graph import ROWS, Graph
 from layersweep_engine.control import available_cores
 from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.kernels.layout import INPUT
-from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.networks.network import Network
 
 Call = Callable[[], np.ndarray]
@@ -60,8 +60,8 @@ def as_model(pipeline: Pipeline) -> layersweep.Model:
         columns=names,
         named=False,
     )
-    voter = Voter(network, np.ones(mlp.n_outputs_), np.zeros(mlp.n_outputs_))
-    return layersweep.Model(Model(schema, [voter]))
+    voter = ScaledNetwork(network, np.ones(mlp.n_outputs_), np.zeros(mlp.n_outputs_))
+    return layersweep.Model(Ensemble(schema, [voter]))
 
 
 def as_estimator(pipeline: Pipeline, X: np.ndarray, y: np.ndarray) -> Pipeline:

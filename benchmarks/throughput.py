@@ -36,7 +36,7 @@ from layersweep_workers.store import (
     queries,
     recording,
 )
-from layersweep_workers.store.rounds import Plan
+from layersweep_workers.store.rounds import PackedRound
 from tests.support.processes import Processes
 from tests.support.servers import PostgresServer, RedisServer
 from tests.support.sweeps import ENDLESS, GRID, submission, wait_for_end
@@ -84,7 +84,7 @@ def create_unrun(store, trials, trials_per_pack):
         for i in range(0, trials, trials_per_pack)
     ]
     new, _ = sweeps.prepare(submission(GRID), 1, local=False)
-    return lifecycle.create(store, new, Plan(rows, packs, 0.0))
+    return lifecycle.create(store, new, PackedRound(rows, packs, 0.0))
 
 
 def pass_packs(url, payload):

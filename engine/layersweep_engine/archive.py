@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 _HEADER = "layersweep.json"
 
 
-def pack(kind: str, header: Any, arrays: Mapping[str, NDArray[Any]]) -> bytes:
+def write_archive(kind: str, header: Any, arrays: Mapping[str, NDArray[Any]]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         # A bare ZipInfo carries a fixed date, which keeps the bytes reproducible.
@@ -27,7 +27,7 @@ def pack(kind: str, header: Any, arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(kind: str, content: bytes) -> tuple[Any, dict[str, Any]]:
+def read_archive(kind: str, content: bytes) -> tuple[Any, dict[str, Any]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             envelope = json.loads(archive.read(_HEADER))

@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def meanwhile(
+def in_background(
     control: Control, work: Callable[[Control], Result]
 ) -> Iterator[Callable[[], Result]]:
     """Start `work` on the spare cores, if there are any. Yields a way to wait for its result."""

@@ -23,6 +23,7 @@ def register() -> None:
 
 
 def _find(home: str, name: str) -> object:
+    name = {"Model": "Ensemble", "Voter": "ScaledNetwork"}.get(name, name)
     if name.startswith("_"):
         raise AttributeError(name)
     return getattr(import_module(f"{__package__}.{home}"), name)

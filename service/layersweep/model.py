@@ -15,7 +15,7 @@ from layersweep.options import parse_file_options
 from layersweep_engine.control import available_cores
 from layersweep_engine.data.schema import Task
 from layersweep_engine.errors import InputError
-from layersweep_engine.networks import ensemble as engine
+from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.spec.reading import FileOptions
 
 _PLAIN_FILE = FileOptions()
@@ -28,7 +28,7 @@ class Model:
     file is written, as in `sheet="2024"`.
     """
 
-    def __init__(self, trained: engine.Model, threads: int | None = None) -> None:
+    def __init__(self, trained: Ensemble, threads: int | None = None) -> None:
         self._trained = trained
         self._threads = threads or available_cores()
 
@@ -96,4 +96,4 @@ def load(path: str | Path, threads: int | None = None) -> Model:
     if Path(path).suffix.lower() == ".onnx":
         raise InputError(f"{path} is for ONNX runtimes. Export the model under another extension.")
     with open_input(path) as file:
-        return Model(engine.Model.from_bytes(file.read()), threads)
+        return Model(Ensemble.from_bytes(file.read()), threads)

@@ -82,4 +82,4 @@ def test_preprocessing_learns_nothing_from_rows_that_do_not_train(settings):
     before = splits(make_dataset(features, np.arange(100) % 2, 2, categories=[1]))[0]
     features[before.scoring], features[before.stopping] = [1e6, 7], np.nan
     after = splits(make_dataset(features, np.arange(100) % 2, 2, categories=[1]))[0]
-    assert_array_equal(before.encoding(settings), after.encoding(settings))
+    assert_array_equal(before.input_rules(settings), after.input_rules(settings))

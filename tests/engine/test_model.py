@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from layersweep_engine import archive
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.errors import InputError
-from layersweep_engine.networks.ensemble import Model
+from layersweep_engine.networks.ensemble import Ensemble
 from tests.engine.sweeping import make_dataset, sweep
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -19,7 +19,7 @@ def model():
 
 
 def test_a_model_survives_its_file(model):
-    loaded = Model.from_bytes(model.to_bytes())
+    loaded = Ensemble.from_bytes(model.to_bytes())
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert loaded.class_weights.tolist() == [1, 3, 1]
     assert (loaded.schema, loaded.description) == (model.schema, model.description)
@@ -37,27 +37,27 @@ def test_damage_anywhere_is_refused_or_harmless(model):
         flipped = content[:place] + bytes([content[place] ^ 0x41]) + content[place + 1 :]
         for damaged in flipped, content[:place]:
             try:
-                assert_array_equal(Model.from_bytes(damaged).predict(X), model.predict(X))
+                assert_array_equal(Ensemble.from_bytes(damaged).predict(X), model.predict(X))
             except InputError:
                 refused += 1
     assert refused > 1.8 * len(content) / 23
 
 
 def test_a_file_cannot_point_the_kernels_outside_a_row(model):
-    header, arrays = archive.unpack("model", model.to_bytes())
+    header, arrays = archive.read_archive("model", model.to_bytes())
     arrays["encodings"]["column"][0] = -1
     with pytest.raises(InputError, match="damaged"):
-        Model.from_bytes(archive.pack("model", header, arrays))
+        Ensemble.from_bytes(archive.write_archive("model", header, arrays))
 
 
 def test_another_kind_or_a_newer_format_is_named(model, monkeypatch):
     with pytest.raises(InputError, match="dataset, not a model"):
-        Model.from_bytes(DATASET.to_bytes())
+        Ensemble.from_bytes(DATASET.to_bytes())
     with monkeypatch.context() as patch:
         patch.setattr(archive, "FORMAT_VERSION", archive.FORMAT_VERSION + 1)
         newer = model.to_bytes()
     with pytest.raises(InputError, match="newer layersweep"):
-        Model.from_bytes(newer)
+        Ensemble.from_bytes(newer)
 
 
 def test_a_dataset_survives_its_bytes():

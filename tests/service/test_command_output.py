@@ -12,7 +12,7 @@ from layersweep.backend import connect
 from layersweep.cli import program
 from layersweep.files import write_whole
 from layersweep.presenting.formatting import format_duration, format_score
-from layersweep.presenting.landscape import comparable_scores, leaders_by_place
+from layersweep.presenting.landscape import comparable_scores, leaders_by_size
 from layersweep.presenting.text.progress import ProgressDisplay
 from layersweep.presenting.text.terminal import format_table
 from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, invoke_json
@@ -69,7 +69,7 @@ def test_a_stopped_trial_is_placed_by_its_gap_to_a_finished_one():
     gap = stopped.score - sum(fit.score for fit in best[: len(own)]) / len(own)
     assert placed[stopped.id] == pytest.approx(trials[0].score + gap)
     assert placed[trials[1].id] == trials[1].score
-    leaders = leaders_by_place(trials)
+    leaders = leaders_by_size(trials)
     assert leaders[trials[0].layers, trials[0].width] == trials[0]
 
 

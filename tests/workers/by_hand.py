@@ -6,7 +6,7 @@ from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.trials.records import FitResult, Round
 from layersweep_workers import sweeps
 from layersweep_workers.store import claims, history, lifecycle, recording
-from layersweep_workers.store.rounds import Plan
+from layersweep_workers.store.rounds import PackedRound
 from tests.support.sweeps import GRID, submission
 
 WORKER = claims.Claimant("worker", lease_seconds=600)
@@ -22,7 +22,7 @@ def create(store, options=GRID, local=False, **details):
     for fit in first.fits:
         packs[fit.trial][fit] = 1.0
     new, _ = sweeps.prepare(given, 1, local)
-    return lifecycle.create(store, new, Plan(first.trials, list(packs.values()), 0.0))
+    return lifecycle.create(store, new, PackedRound(first.trials, list(packs.values()), 0.0))
 
 
 def record(store, claim, score=0.5, loss=0.25, fits=None, state="done", **details):

@@ -13,7 +13,7 @@ from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.trials.records import Fit
 from layersweep_workers import job, packing
 from layersweep_workers.broker import Broker
-from layersweep_workers.heartbeat import Keeper
+from layersweep_workers.heartbeat import Heartbeat
 
 MOST_FITS = 3
 """Packs this small spread even a quick sweep over several workers."""
@@ -63,7 +63,7 @@ if __name__ == "__main__":
     packing.MOST_FITS = MOST_FITS
     job.run_fit = rig.run_fit
     if rig.is_on("deaf"):
-        Keeper.pause = 3600
+        Heartbeat.pause = 3600
     if rig.is_on("double"):
         announce = Broker.announce
         Broker.announce = lambda *given: announce(*given) and announce(*given)

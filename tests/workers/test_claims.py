@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from layersweep_workers import sweeps
 from layersweep_workers.store import claims, monitoring, queries, recording
 from layersweep_workers.store.claims import Claimant, claim
-from layersweep_workers.store.rounds import Plan
+from layersweep_workers.store.rounds import PackedRound
 from tests.support.sweeps import GRID
 from tests.workers.by_hand import DEAD, WORKER, change, create, record, sql
 
@@ -43,7 +43,7 @@ def test_a_claim_that_was_reaped_can_change_nothing(store):
     assert claims.reap(store, WORKER) == 1
     assert claims.renew(store, DEAD, {stale: 0.0}) == [stale]
     assert record(store, stale) == "over"
-    assert not recording.record_round(store, stale, Plan([], [stale.fits], 0.0))
+    assert not recording.record_round(store, stale, PackedRound([], [stale.fits], 0.0))
     recording.record_failure(store, stale, "too late")
     summary = queries.get_summary(store, sweep)
     assert (summary.state, summary.fits, summary.planned_fits) == ("running", 0, 9)

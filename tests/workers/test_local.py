@@ -6,7 +6,7 @@ import pytest
 from layersweep_engine.errors import InputError
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_workers import job, local, sweeps
-from layersweep_workers.embedded import BackgroundRunner
+from layersweep_workers.embedded import EmbeddedWorker
 from layersweep_workers.errors import ConflictError, NotFoundError, SweepInterrupted
 from layersweep_workers.store import history, leaderboard, monitoring, queries
 from tests.support.datasets import classification, regression
@@ -32,7 +32,7 @@ def test_a_sweep_ends_with_its_picks_and_keeps_only_their_weights(store):
 
 def test_a_race_is_the_same_on_any_threads_and_through_the_queue(store):
     ids = [local.run(store, submission(RACE), threads).id for threads in (1, 3)]
-    with BackgroundRunner(store, 2) as runner:
+    with EmbeddedWorker(store, 2) as runner:
         ids.append(sweeps.submit(store, submission(RACE)))
         assert runner.announce(ids[-1])
         wait_for_end(store, ids[-1])
@@ -139,7 +139,7 @@ def test_a_small_sweep_gets_past_endless_fits_and_cancel_frees_their_core(store)
         return [pack.sweep for worker in monitoring.list_workers(store) for pack in worker.packs]
 
     before = set(threading.enumerate())
-    with BackgroundRunner(store, 1) as runner:
+    with EmbeddedWorker(store, 1) as runner:
         huge = sweeps.submit(store, submission(ENDLESS))
         wait_until(running)
         assert wait_for_end(store, sweeps.submit(store, submission())).state == "done"
@@ -151,7 +151,7 @@ def test_a_small_sweep_gets_past_endless_fits_and_cancel_frees_their_core(store)
 
 
 def test_a_runner_outlives_the_deletion_of_its_sweep(store):
-    with BackgroundRunner(store, 1):
+    with EmbeddedWorker(store, 1):
         doomed = sweeps.submit(store, submission(ENDLESS))
         wait_until(lambda: queries.get_summary(store, doomed).state == "running")
         sweeps.delete(store, doomed)

@@ -28,10 +28,10 @@ def offer_dataset(hash: str, dataset: Dataset) -> None:
     _datasets[hash] = dataset
 
 
-class Context:
+class SweepCache:
     """One revision of a sweep. Each part is read when it is first needed."""
 
-    def __init__(self, store: Store, sweep_id: int, inputs: history.Inputs) -> None:
+    def __init__(self, store: Store, sweep_id: int, inputs: history.SweepInputs) -> None:
         self.spec = inputs.spec
         self._store = store
         self._sweep_id = sweep_id
@@ -73,26 +73,28 @@ class Context:
             return self._results
 
 
-class Contexts:
-    """The contexts in use, and a few that were lately."""
+class SweepCaches:
+    """The caches in use, and a few that were lately."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
-        self._alive: WeakValueDictionary[str, Context] = WeakValueDictionary()
-        self._last_used: dict[Context, float] = {}
+        self._alive: WeakValueDictionary[str, SweepCache] = WeakValueDictionary()
+        self._last_used: dict[SweepCache, float] = {}
 
-    def get(self, sweep_id: int, revision: str, inputs: history.Inputs | None = None) -> Context:
-        context = self._alive.get(revision)
-        if context is None:
+    def get(
+        self, sweep_id: int, revision: str, inputs: history.SweepInputs | None = None
+    ) -> SweepCache:
+        cache = self._alive.get(revision)
+        if cache is None:
             inputs = inputs or history.get_inputs(self._store, sweep_id)
-            context = self._alive[revision] = Context(self._store, sweep_id, inputs)
+            cache = self._alive[revision] = SweepCache(self._store, sweep_id, inputs)
         with self._lock:
-            self._last_used[context] = time.monotonic()
-        return context
+            self._last_used[cache] = time.monotonic()
+        return cache
 
     def trim(self) -> None:
         lately = time.monotonic() - _KEPT_SECONDS
         with self._lock:
             newest = sorted(self._last_used.items(), key=lambda item: -item[1])[:_KEPT_SWEEPS]
-            self._last_used = {context: used for context, used in newest if used > lately}
+            self._last_used = {cache: used for cache, used in newest if used > lately}

@@ -1,4 +1,4 @@
-"""A Celery worker: one crew, woken through Redis."""
+"""A worker that Celery wakes, through Redis."""
 
 import logging
 import signal
@@ -6,7 +6,7 @@ import threading
 
 from layersweep_workers.broker import TASK, Broker
 from layersweep_workers.store import Store
-from layersweep_workers.worker import Crew
+from layersweep_workers.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -20,34 +20,34 @@ def run_worker(store: Store, broker_url: str, threads: int | None = None) -> Non
         signal.signal(number, lambda received, _: signalled.append(received))
 
     broker = Broker(store, broker_url)
-    with Crew(store, threads, on_round=broker.announce) as crew:
+    with Worker(store, threads, on_round=broker.announce) as worker:
         logger.info(
             "Worker %s has %d threads, the database %s and the broker %s.",
-            *(crew.name, crew.threads, store.url, broker.url),
+            *(worker.name, worker.threads, store.url, broker.url),
         )
         # Celery cannot be stopped while it waits to reconnect, so it gets a thread to itself.
-        consumer = threading.Thread(target=_consume, args=(broker, crew), daemon=True)
+        consumer = threading.Thread(target=_consume, args=(broker, worker), daemon=True)
         consumer.start()
-        while consumer.is_alive() and not signalled and crew.failure is None:
+        while consumer.is_alive() and not signalled and worker.failure is None:
             consumer.join(_WATCH_SECONDS)
-    if crew.failure is not None:
-        raise crew.failure
+    if worker.failure is not None:
+        raise worker.failure
     if not signalled:
         raise RuntimeError("Celery stopped by itself. The log above says why.")
-    logger.info("Worker %s has stopped.", crew.name)
+    logger.info("Worker %s has stopped.", worker.name)
 
 
-def _consume(broker: Broker, crew: Crew) -> None:
+def _consume(broker: Broker, worker: Worker) -> None:
     def work(sweep_id: int) -> None:
         """The database, not the message, decides which packs come first."""
         logger.debug("Woken for sweep %s.", sweep_id)
-        crew.drain()
+        worker.drain()
 
     broker.app.set_current()  # For this thread. Celery looks its tasks up there.
     broker.app.task(work, name=TASK, shared=False)
     # The solo pool takes no message while a task runs, which leaves it to an idle worker.
     broker.app.WorkController(
-        hostname=crew.name,
+        hostname=worker.name,
         pool_cls="solo",
         concurrency=1,
         without_gossip=True,

@@ -1,10 +1,10 @@
 """Training queued sweeps inside the service's own process, when there is no broker."""
 
 from layersweep_workers.store import Store
-from layersweep_workers.worker import Crew
+from layersweep_workers.worker import Worker
 
 
-class BackgroundRunner(Crew):
+class EmbeddedWorker(Worker):
     """A worker that stands in for the broker too, with the same two methods."""
 
     def __init__(self, store: Store, threads: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""A crew's heartbeat: it renews the crew's leases, and frees those of workers that have died."""
+"""A worker's heartbeat: it renews its own leases, and frees those of workers that have died."""
 
 import logging
 import math
@@ -13,12 +13,12 @@ from layersweep_workers.store import Store, claims, monitoring
 logger = logging.getLogger(__name__)
 
 _BEAT_SECONDS = 0.5
-_PATROLS_PER_LEASE = 5
+_CHECKS_PER_LEASE = 5
 _CUT_OFF_LEASES = 4
-_COMPLAINT_SECONDS = 30.0
+_WARNING_SECONDS = 30.0
 
 
-class Keeper:
+class Heartbeat:
     """It goes by the wall clock, as only that one runs on while a machine sleeps."""
 
     def __init__(
@@ -37,12 +37,12 @@ class Keeper:
         self._lock = threading.Lock()
         self._left = False
         self._heard_at = time.time()
-        self._patrolled_at = self._returned_at = self._complained_at = -math.inf
+        self._checked_at = self._returned_at = self._warned_at = -math.inf
 
     @property
     def pause(self) -> float:
         """Between beats. A beat is also how a cancel is noticed."""
-        return min(_BEAT_SECONDS, self._lease / _PATROLS_PER_LEASE)
+        return min(_BEAT_SECONDS, self._lease / _CHECKS_PER_LEASE)
 
     @property
     def cut_off(self) -> bool:
@@ -53,9 +53,9 @@ class Keeper:
             with self._lock:
                 if not self._left:
                     self._renew()
-                    self._patrol()
+                    self._check_in_and_reap()
         except StoreError as error:
-            self.complain(error)
+            self.warn(error)
 
     def leave(self) -> None:
         with self._lock:
@@ -65,9 +65,9 @@ class Keeper:
             if self._listed:
                 monitoring.check_out(self._store, self._claimant)
 
-    def complain(self, error: StoreError) -> None:
-        if time.time() - self._complained_at > _COMPLAINT_SECONDS:
-            self._complained_at = time.time()
+    def warn(self, error: StoreError) -> None:
+        if time.time() - self._warned_at > _WARNING_SECONDS:
+            self._warned_at = time.time()
             logger.warning("%s Trying again.", error)
 
     def _renew(self) -> None:
@@ -77,14 +77,14 @@ class Keeper:
             for lost in claims.renew(self._store, self._claimant, progress):
                 jobs[lost].abandon()
 
-    def _patrol(self) -> None:
-        if 0 <= time.time() - self._patrolled_at < self._lease / _PATROLS_PER_LEASE:
+    def _check_in_and_reap(self) -> None:
+        if 0 <= time.time() - self._checked_at < self._lease / _CHECKS_PER_LEASE:
             return
         if self._listed:
             monitoring.check_in(self._store, self._claimant, self._threads)
         else:
             self._store.ping()
-        self._patrolled_at = now = time.time()
+        self._checked_at = now = time.time()
         if now - self._heard_at > self._lease / 2:
             self._returned_at = now
         self._heard_at = now

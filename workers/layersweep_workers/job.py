@@ -13,7 +13,7 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.trials.records import Fit, FitResult
-from layersweep_workers.cache import Context
+from layersweep_workers.cache import SweepCache
 from layersweep_workers.errors import StoreError
 from layersweep_workers.packing import pack_round
 from layersweep_workers.store import Store, history, monitoring, recording
@@ -36,13 +36,13 @@ class Job:
     """A claimed pack. Any number of threads may each take a step from `steps` and `run` it."""
 
     def __init__(
-        self, store: Store, claim: Claim, context: Context, on_round: Callable[[int], object]
+        self, store: Store, claim: Claim, cache: SweepCache, on_round: Callable[[int], object]
     ) -> None:
         self.claim = claim
         self.steps: deque[Fit | None] = deque(claim.fits or [None])
         """The fits not yet started, or None for the work between rounds."""
         self._store = store
-        self._context = context
+        self._cache = cache
         self._on_round = on_round
         self._abandoned = False
         self._shares: dict[Fit, float] = {}
@@ -50,7 +50,7 @@ class Job:
         self._finishers = itertools.count(1)
         self._recording = threading.Lock()
         self._recorded = 0
-        self._outcome: recording.Outcome = "held"
+        self._pack_state: recording.PackState = "held"
 
     @property
     def cost_unrecorded(self) -> float:
@@ -71,12 +71,12 @@ class Job:
         """Record the fits that have finished since the last call."""
         with self._recording:
             if results := self._finished[self._recorded :]:
-                spec = self._context.spec
-                self._outcome = recording.record_fits(self._store, self.claim, spec, results)
+                spec = self._cache.spec
+                self._pack_state = recording.record_fits(self._store, self.claim, spec, results)
                 self._recorded += len(results)
         for result in results:
             del self._shares[result.fit]
-        if self._outcome == "over":
+        if self._pack_state == "over":
             self.abandon()
 
     def _checkpoint(self, fit: Fit | None, share: float) -> None:
@@ -89,8 +89,8 @@ class Job:
         if self.claim.deaths >= MAX_DEATHS:
             return FitResult(fit, "failed", reason=_DEADLY)
         try:
-            trial = self._context.trials(self.claim.trials)[fit.trial - 1]
-            return run_fit(self._context.problem(), trial, fit, control)
+            trial = self._cache.trials(self.claim.trials)[fit.trial - 1]
+            return run_fit(self._cache.problem(), trial, fit, control)
         except (AbandonedError, StoreError):
             raise
         except Exception as error:
@@ -103,7 +103,7 @@ class Job:
         if next(self._finishers) < len(self.claim.fits):
             return False
         self.record()
-        return self._outcome == "last"
+        return self._pack_state == "last"
 
     def _go_on(self, control: Control) -> None:
         try:
@@ -114,9 +114,9 @@ class Job:
             recording.record_failure(self._store, self.claim, self._explain(error))
 
     def _plan_or_conclude(self, control: Control) -> None:
-        store, claim, context = self._store, self.claim, self._context
-        problem = context.problem()
-        trials, results = context.trials(claim.trials), context.results(claim.round)
+        store, claim, cache = self._store, self.claim, self._cache
+        problem = cache.problem()
+        trials, results = cache.trials(claim.trials), cache.results(claim.round)
         elapsed = history.get_worked_seconds(store, claim.sweep_id)
         round = plan_round(problem, trials, results, elapsed)
         if round.fits:
@@ -125,7 +125,7 @@ class Job:
                 self._on_round(claim.sweep_id)
             return
         load = partial(history.get_whole_results, store, claim.sweep_id)
-        conclusion = conclude(problem, trials, results, load, control, context.test())
+        conclusion = conclude(problem, trials, results, load, control, cache.test())
         models = {pick: File.of(model.to_bytes()) for pick, model in conclusion.models.items()}
         recording.record_conclusion(store, claim, conclusion.findings, models)
         logger.info("Sweep %d is concluded.", claim.sweep_id)

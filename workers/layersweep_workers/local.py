@@ -10,7 +10,7 @@ from layersweep_workers.cache import offer_dataset
 from layersweep_workers.errors import StoreError, StoreUnreachableError, SweepInterrupted
 from layersweep_workers.reports import SweepReport, SweepSummary
 from layersweep_workers.store import Store, lifecycle, queries
-from layersweep_workers.worker import Crew, count_threads
+from layersweep_workers.worker import Worker, count_threads
 
 OnProgress = Callable[[SweepSummary], None]
 
@@ -29,13 +29,13 @@ def run(
     kernels.warm_up()
     sweep_id = lifecycle.create(store, new, plan)
 
-    crew = Crew(store, threads, sweep_id)
+    worker = Worker(store, threads, sweep_id)
     if submission.test and new.test:
         offer_dataset(new.test.hash, submission.test)
-    context = crew.contexts.get(sweep_id, new.revision, new.inputs)
-    context.adopt(submission.problem, plan.trials)
+    cache = worker.caches.get(sweep_id, new.revision, new.inputs)
+    cache.adopt(submission.problem, plan.trials)
     del new, plan  # They hold a second copy of the dataset.
-    return _run(store, sweep_id, crew, on_progress)
+    return _run(store, sweep_id, worker, on_progress)
 
 
 def resume(
@@ -46,16 +46,18 @@ def resume(
     on_progress: OnProgress | None = None,
 ) -> SweepReport:
     """Run the rest of a sweep. One that is on the queue stays there, and this process helps."""
-    crew = Crew(store, threads, sweep_id)
+    worker = Worker(store, threads, sweep_id)
     kernels.warm_up()
     sweeps.resume(store, sweep_id, add, local=True)
-    return _run(store, sweep_id, crew, on_progress)
+    return _run(store, sweep_id, worker, on_progress)
 
 
-def _run(store: Store, sweep_id: int, crew: Crew, on_progress: OnProgress | None) -> SweepReport:
+def _run(
+    store: Store, sweep_id: int, worker: Worker, on_progress: OnProgress | None
+) -> SweepReport:
     try:
-        with crew:
-            _follow(store, sweep_id, crew, on_progress)
+        with worker:
+            _follow(store, sweep_id, worker, on_progress)
     except BaseException as error:
         with suppress(StoreError):
             lifecycle.give_up(store, sweep_id)
@@ -65,12 +67,12 @@ def _run(store: Store, sweep_id: int, crew: Crew, on_progress: OnProgress | None
     return queries.get_sweep(store, sweep_id)
 
 
-def _follow(store: Store, sweep_id: int, crew: Crew, on_progress: OnProgress | None) -> None:
+def _follow(store: Store, sweep_id: int, worker: Worker, on_progress: OnProgress | None) -> None:
     while True:
-        drained = crew.drain(_PROGRESS_SECONDS)
-        if crew.failure is not None:
-            raise crew.failure
-        with suppress(StoreUnreachableError):  # The crew decides how long an outage may last.
+        drained = worker.drain(_PROGRESS_SECONDS)
+        if worker.failure is not None:
+            raise worker.failure
+        with suppress(StoreUnreachableError):  # The worker decides how long an outage may last.
             if queries.has_ended(store, sweep_id):
                 return
             if on_progress is not None:

@@ -1,7 +1,7 @@
 """Cutting a round into packs, by estimated cost."""
 
 from layersweep_engine.trials.records import Fit, Round
-from layersweep_workers.store.rounds import Plan
+from layersweep_workers.store.rounds import PackedRound
 
 LONGEST_SECONDS = 1.0
 """Short enough that other sweeps get their turn. A longer fit makes a pack by itself."""
@@ -10,7 +10,7 @@ SHORTEST_SECONDS = 0.05
 MOST_FITS = 500
 
 
-def pack_round(round: Round, workers: int) -> Plan:
+def pack_round(round: Round, workers: int) -> PackedRound:
     """The longest fits go first and the packs shrink towards the end, so workers end together.
 
     The threads of one worker share each pack, so a lone worker needs no small ones.
@@ -26,4 +26,4 @@ def pack_round(round: Round, workers: int) -> Plan:
         packs[-1][fit] = cost
         room -= cost
         left -= cost
-    return Plan(round.trials, packs, round.later_cost)
+    return PackedRound(round.trials, packs, round.later_cost)

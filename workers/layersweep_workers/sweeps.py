@@ -8,16 +8,16 @@ from typing import Any
 from layersweep_engine.conclusion.models import train_model
 from layersweep_engine.control import Control, library_versions
 from layersweep_engine.data.dataset import Dataset
-from layersweep_engine.networks.ensemble import Model
+from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.sweep.problem import Problem
-from layersweep_workers.cache import Context
+from layersweep_workers.cache import SweepCache
 from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.packing import pack_round
 from layersweep_workers.reports import ACTIVE, MAX_ID
 from layersweep_workers.store import Store, history, leaderboard, lifecycle, monitoring, queries
 from layersweep_workers.store.files import File
-from layersweep_workers.store.rounds import Plan
+from layersweep_workers.store.rounds import PackedRound
 from layersweep_workers.worker import count_threads
 
 PICKS = ("best", "simplest")
@@ -44,7 +44,9 @@ def submit(store: Store, submission: Submission) -> int:
     return lifecycle.create(store, *prepare(submission, workers, local=False))
 
 
-def prepare(submission: Submission, workers: int, local: bool) -> tuple[lifecycle.NewSweep, Plan]:
+def prepare(
+    submission: Submission, workers: int, local: bool
+) -> tuple[lifecycle.NewSweep, PackedRound]:
     """Do all that comes before the transaction which creates a sweep."""
     problem = submission.problem
     plan = pack_round(plan_round(problem, [], [], 0.0), workers)
@@ -83,25 +85,25 @@ def delete(store: Store, sweep_id: int) -> None:
 
 def load_model(
     store: Store, sweep_id: int, pick: str | int = "best", threads: int | None = None
-) -> Model:
+) -> Ensemble:
     """The stored model of a pick, or else the trial with that id, trained again on all rows."""
     if isinstance(pick, str) and pick in PICKS:
         return _stored_model(store, sweep_id, pick)
     if not (str(pick).isdecimal() and len(str(pick)) < 20):
         raise NotFoundError(f"There is no pick {pick!r:.40}. Give best, simplest or a trial's id.")
-    context = Context(store, sweep_id, history.get_inputs(store, sweep_id))
+    cache = SweepCache(store, sweep_id, history.get_inputs(store, sweep_id))
     report = leaderboard.get_trial(store, sweep_id, int(pick))
     if report.state in ("diverged", "failed"):
         raise ConflictError(f"Trial {report.id} {report.state}, so it has no model. Pick another.")
     (trial,) = history.get_trials(store, sweep_id, report.id, report.id)
     cores = count_threads(threads)
     results = history.get_whole_results(store, sweep_id, [trial.number])
-    return train_model(context.problem(), trial, Control(threads=lambda: cores), results)
+    return train_model(cache.problem(), trial, Control(threads=lambda: cores), results)
 
 
-def _stored_model(store: Store, sweep_id: int, pick: str) -> Model:
+def _stored_model(store: Store, sweep_id: int, pick: str) -> Ensemble:
     if (content := history.get_model(store, sweep_id, pick)) is not None:
-        return Model.from_bytes(content)
+        return Ensemble.from_bytes(content)
     state = queries.get_summary(store, sweep_id).state
     remedy = "wait" if state in ACTIVE else "resume"
     raise ConflictError(
@@ -115,6 +117,6 @@ def _extension(store: Store, sweep_id: int, add: Sequence[str]) -> lifecycle.Ext
     extended = inputs.spec.extended(list(add))
     if queries.get_summary(store, sweep_id).state == "done":
         # Planned ahead, as an architecture that is refused must not leave the sweep failed.
-        context = Context(store, sweep_id, inputs._replace(spec=extended))
-        plan_round(context.problem(), context.trials(MAX_ID), context.results(MAX_ID), 0.0)
+        cache = SweepCache(store, sweep_id, inputs._replace(spec=extended))
+        plan_round(cache.problem(), cache.trials(MAX_ID), cache.results(MAX_ID), 0.0)
     return lifecycle.Extension(inputs.spec, extended)

@@ -1,6 +1,6 @@
 """The threads of one process, claiming packs and sharing out their fits.
 
-A local run, the service's own runner and a Celery worker are each one crew.
+A local run, a service without a broker and a Celery process each have one worker.
 """
 
 import logging
@@ -18,7 +18,7 @@ from layersweep_engine import kernels
 from layersweep_engine.control import available_cores
 from layersweep_engine.errors import InputError
 from layersweep_engine.trials.records import Fit
-from layersweep_workers.cache import Contexts
+from layersweep_workers.cache import SweepCaches
 from layersweep_workers.environment import lease_seconds
 from layersweep_workers.errors import (
     NotFoundError,
@@ -26,7 +26,7 @@ from layersweep_workers.errors import (
     StoreFullError,
     StoreUnreachableError,
 )
-from layersweep_workers.heartbeat import Keeper
+from layersweep_workers.heartbeat import Heartbeat
 from layersweep_workers.job import AbandonedError, Job
 from layersweep_workers.store import Store, claims
 
@@ -44,13 +44,13 @@ _STOP_SECONDS = 0.5
 
 
 @dataclass(eq=False)
-class _Task:
+class _RunningStep:
     job: Job
     step: Fit | None
     started: float = field(default_factory=time.monotonic)
 
 
-class Crew:
+class Worker:
     """A context manager. On leaving, it records what is finished and hands back the rest."""
 
     def __init__(
@@ -60,38 +60,38 @@ class Crew:
         sweep_id: int | None = None,
         on_round: Callable[[int], object] = lambda sweep_id: None,
     ) -> None:
-        """With `sweep_id` it is a local run of that sweep; without, a worker for the queue."""
+        """With `sweep_id` it is a local run of that sweep; without, it serves the queue."""
         self.threads = count_threads(threads)
         self.name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self.failure: Exception | None = None
         self._local = sweep_id is not None
         self._on_round = on_round
         self._claimant = claims.Claimant(self.name, lease_seconds(), sweep_id)
-        self._store = store.persistent(self._bear)
-        self.contexts = Contexts(self._store)
+        self._store = store.persistent(self._wait_out_outage)
+        self.caches = SweepCaches(self._store)
         self._stopping = threading.Event()
         self._changed = threading.Condition()
         self._jobs: list[Job] = []
-        self._tasks: list[_Task] = []
+        self._running: list[_RunningStep] = []
         self._worth_looking = True
         self._claiming = False
-        self._dry = False  # The last claim found nothing, so idle cores will stay idle.
-        self._keeper = Keeper(store, self._claimant, self.threads, self._jobs.copy)
+        self._nothing_to_claim = False  # If so, idle cores will stay idle.
+        self._heartbeat = Heartbeat(store, self._claimant, self.threads, self._jobs.copy)
 
     def __enter__(self) -> Self:
         if not self._local:
-            self._keeper.beat()
-        for work in (self._begin, self._keep, self._record_now_and_then):
+            self._heartbeat.beat()
+        for work in (self._begin, self._beat_now_and_then, self._record_now_and_then):
             self._spawn(work)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
         with self._changed:
-            self._changed.wait_for(lambda: not (self._tasks or self._claiming), _STOP_SECONDS)
+            self._changed.wait_for(lambda: not (self._running or self._claiming), _STOP_SECONDS)
         try:
             self._record()
-            self._keeper.leave()
+            self._heartbeat.leave()
         except StoreError as error:
             logger.info(
                 "Could not hand back this process's packs; their leases will end. %s", error
@@ -131,10 +131,10 @@ class Crew:
 
         threading.Thread(target=guarded, name="layersweep", daemon=True).start()
 
-    def _keep(self) -> None:
-        while not self._stopping.wait(self._keeper.pause):
-            self._keeper.beat()
-            self.contexts.trim()
+    def _beat_now_and_then(self) -> None:
+        while not self._stopping.wait(self._heartbeat.pause):
+            self._heartbeat.beat()
+            self.caches.trim()
             # Messages may be lost, and the packs of a dead worker come back without one.
             self.wake()
 
@@ -145,13 +145,13 @@ class Crew:
         self._work()
 
     def _work(self) -> None:
-        while (task := self._next_task()) is not None:
+        while (running := self._next_step()) is not None:
             try:
-                with self._dropping_on_error(task.job):
-                    task.job.run(task.step, partial(self._cores_for, task))
+                with self._dropping_on_error(running.job):
+                    running.job.run(running.step, partial(self._cores_for, running))
             finally:
-                self._end(task)
-            del task  # An idle thread must not keep a dataset in memory.
+                self._end(running)
+            del running  # An idle thread must not keep a dataset in memory.
 
     def _record_now_and_then(self) -> None:
         while not self._stopping.wait(RECORD_SECONDS):
@@ -174,15 +174,15 @@ class Crew:
             logger.error("Giving up a pack of sweep %d. %s", job.claim.sweep_id, error)
             job.abandon()
 
-    def _next_task(self) -> _Task | None:
+    def _next_step(self) -> _RunningStep | None:
         with self._changed:
             while not self._stopping.is_set():
-                free = len(self._tasks) < self.threads
+                free = len(self._running) < self.threads
                 alone = any(job.claim.suspect for job in self._jobs)
                 if not (free or self._stuck()):
                     self._changed.wait()
-                elif task := self._start_step():
-                    return task
+                elif running := self._start_step():
+                    return running
                 elif self._worth_looking and not (self._claiming or alone):
                     self._claim(starving_only=not free)
                 else:
@@ -190,13 +190,13 @@ class Crew:
         return None
 
     def _stuck(self) -> bool:
-        return time.monotonic() - self._tasks[-1].started > _STUCK_SECONDS
+        return time.monotonic() - self._running[-1].started > _STUCK_SECONDS
 
-    def _start_step(self) -> _Task | None:
+    def _start_step(self) -> _RunningStep | None:
         for job in self._jobs:
             with suppress(IndexError):
-                self._tasks.append(_Task(job, job.steps.popleft()))
-                return self._tasks[-1]
+                self._running.append(_RunningStep(job, job.steps.popleft()))
+                return self._running[-1]
         return None
 
     def _claim(self, starving_only: bool) -> None:
@@ -211,47 +211,47 @@ class Crew:
             )
             if claim is not None:
                 with suppress(NotFoundError):
-                    context = self.contexts.get(claim.sweep_id, claim.revision)
-                    job = Job(self._store, claim, context, self._on_round)
+                    cache = self.caches.get(claim.sweep_id, claim.revision)
+                    job = Job(self._store, claim, cache, self._on_round)
         finally:
             self._changed.acquire()
             self._claiming = False
             self._changed.notify_all()
-        self._dry = job is None or job.claim.suspect
+        self._nothing_to_claim = job is None or job.claim.suspect
         if job is not None:
             self._jobs.append(job)
             self._worth_looking = True
 
-    def _end(self, task: _Task) -> None:
+    def _end(self, running: _RunningStep) -> None:
         with self._changed:
-            self._tasks.remove(task)
+            self._running.remove(running)
             self._worth_looking = True
-            if not task.job.steps:
+            if not running.job.steps:
                 self._drop_finished_jobs()
                 self._changed.notify_all()
 
     def _drop_finished_jobs(self) -> None:
         if not self._stopping.is_set():
-            running = {task.job for task in self._tasks}
-            self._jobs[:] = [job for job in self._jobs if job.steps or job in running]
+            busy = {running.job for running in self._running}
+            self._jobs[:] = [job for job in self._jobs if job.steps or job in busy]
 
-    def _cores_for(self, task: _Task) -> int:
+    def _cores_for(self, running: _RunningStep) -> int:
         """Cores that have no fit to start are lent to those still running, the oldest first."""
-        if not self._dry:
+        if not self._nothing_to_claim:
             return 1
-        tasks = self._tasks.copy()
-        each, extra = divmod(self.threads, len(tasks))
-        return max(1, each + (tasks.index(task) < extra))
+        steps = self._running.copy()
+        each, extra = divmod(self.threads, len(steps))
+        return max(1, each + (steps.index(running) < extra))
 
-    def _bear(self, error: StoreError) -> None:
-        """Wait for the database to return, and in a worker also for space on its disk."""
+    def _wait_out_outage(self, error: StoreError) -> None:
+        """Wait for the database to return and, unless this is a local run, for disk space."""
         if self._local:
-            passing = isinstance(error, StoreUnreachableError) and not self._keeper.cut_off
+            passing = isinstance(error, StoreUnreachableError) and not self._heartbeat.cut_off
         else:
             passing = isinstance(error, StoreUnreachableError | StoreFullError)
         if not passing:
             raise error
-        self._keeper.complain(error)
+        self._heartbeat.warn(error)
         if self._stopping.wait(_RETRY_SECONDS):
             raise AbandonedError
 

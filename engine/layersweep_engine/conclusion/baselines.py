@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from layersweep_engine.conclusion.ranking import Finisher
+from layersweep_engine.conclusion.ranking import RankedTrial
 from layersweep_engine.control import Control
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.problem import Problem
@@ -33,12 +33,12 @@ def constant_baseline(problem: Problem) -> tuple[float, float]:
 
 
 def linear_baseline(
-    problem: Problem, ranking: Sequence[Finisher], control: Control
+    problem: Problem, ranking: Sequence[RankedTrial], control: Control
 ) -> float | None:
     """The best linear trial's score. If the sweep finished none, one is trained for this alone."""
-    for finisher in ranking:
-        if not finisher.trial.architecture:
-            return finisher.standing.score
+    for ranked in ranking:
+        if not ranked.trial.architecture:
+            return ranked.standing.score
     trial = Trial(0, (), linear_settings(problem), 0)
     fits = (Fit(0, fold) for fold in range(problem.spec.folds))
     return _mean([run_fit(problem, trial, fit, control).score for fit in fits])

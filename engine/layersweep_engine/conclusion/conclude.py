@@ -10,13 +10,13 @@ from layersweep_engine.arrays import Indices
 from layersweep_engine.conclusion import blending, diagnostics, models
 from layersweep_engine.conclusion.baselines import constant_baseline, linear_baseline
 from layersweep_engine.conclusion.findings import Baselines, Findings, Member
-from layersweep_engine.conclusion.notes import remark_on_result
-from layersweep_engine.conclusion.ranking import Finisher, find_simplest, full_fits, rank
-from layersweep_engine.control import Control, meanwhile
+from layersweep_engine.conclusion.notes import notes_on_result
+from layersweep_engine.conclusion.ranking import RankedTrial, find_simplest, full_fits, rank
+from layersweep_engine.control import Control, in_background
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.networks.architecture import format_architecture
-from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.solvers.descent import NO_ROWS
 from layersweep_engine.sweep.fitting import kept_rows
 from layersweep_engine.sweep.problem import Problem
@@ -36,7 +36,7 @@ _MOST_FOLDS = 25
 @dataclass(frozen=True, slots=True)
 class Conclusion:
     findings: Findings
-    models: dict[str, Model]
+    models: dict[str, Ensemble]
 
 
 def conclude(
@@ -51,11 +51,11 @@ def conclude(
     simplest = find_simplest(problem.spec, ranking).trial
     own_results = load([simplest.number])
 
-    def train_others(spare: Control) -> tuple[Model, float | None]:
+    def train_others(spare: Control) -> tuple[Ensemble, float | None]:
         single = models.train_model(problem, simplest, spare, own_results)
         return single, linear_baseline(problem, ranking, spare)
 
-    with meanwhile(control, train_others) as others:
+    with in_background(control, train_others) as others:
         rivals = _with_bytes(problem, _rivals(problem, ranking), load)
         rows = models.rows_of_kept_outputs(problem, rivals[0].results)
         predictions = np.array([models.out_of_fold(problem, r.trial, r.results) for r in rivals])
@@ -78,7 +78,7 @@ def conclude(
         test=None if test is None else _score_test(best, test, control),
         **diagnosis,
     )
-    notes = remark_on_result(problem, trials, ranking[0].trial, simplest, findings)
+    notes = notes_on_result(problem, trials, ranking[0].trial, simplest, findings)
     return Conclusion(
         findings.model_copy(update={"notes": notes}), {"best": best, "simplest": single}
     )
@@ -88,15 +88,15 @@ def _folds_used(problem: Problem) -> int:
     return max(problem.spec.folds, min(_MOST_FOLDS, problem.spec.folds * problem.spec.repeats))
 
 
-def _rivals(problem: Problem, ranking: Sequence[Finisher]) -> list[Finisher]:
+def _rivals(problem: Problem, ranking: Sequence[RankedTrial]) -> list[RankedTrial]:
     """The trials that might have won on other rows, or may earn a place in the blend."""
     best = ranking[0].standing
     least_merit = (best.merit or 0.0) - _RIVAL_ERRORS * (best.error or 0.0)
     close = [
-        finisher
-        for finisher in ranking
-        if (finisher.standing.merit or 0.0) >= least_merit
-        or (finisher.standing.loss or 0.0) <= _RIVAL_LOSS * (best.loss or 0.0)
+        ranked
+        for ranked in ranking
+        if (ranked.standing.merit or 0.0) >= least_merit
+        or (ranked.standing.loss or 0.0) <= _RIVAL_LOSS * (best.loss or 0.0)
     ]
     rows = min(kept_rows(problem), problem.dataset.rows // problem.spec.folds + 1)
     values = rows * _folds_used(problem) * max(problem.outputs, 2)
@@ -104,51 +104,55 @@ def _rivals(problem: Problem, ranking: Sequence[Finisher]) -> list[Finisher]:
 
 
 def _screened(
-    problem: Problem, ranking: Sequence[Finisher], results: Sequence[FitResult]
+    problem: Problem, ranking: Sequence[RankedTrial], results: Sequence[FitResult]
 ) -> Indices:
     """The rows on which most of the stopped trials were judged."""
-    finished = {finisher.trial.number for finisher in ranking}
+    finished = {ranked.trial.number for ranked in ranking}
     stopped = (r.fit for r in results if r.state == "done" and r.fit.trial not in finished)
-    places = Counter(fit[1:] for fit in stopped).most_common(1)
-    return problem.split(*places[0][0]).scoring if places else NO_ROWS
+    splits = Counter(fit[1:] for fit in stopped).most_common(1)
+    return problem.split(*splits[0][0]).scoring if splits else NO_ROWS
 
 
-def _with_bytes(problem: Problem, finishers: Sequence[Finisher], load: Load) -> list[Finisher]:
+def _with_bytes(problem: Problem, finished: Sequence[RankedTrial], load: Load) -> list[RankedTrial]:
     loaded = defaultdict(list)
-    for result in load([finisher.trial.number for finisher in finishers]):
+    for result in load([ranked.trial.number for ranked in finished]):
         loaded[result.fit.trial].append(result)
     used = _folds_used(problem)
-    return [replace(f, results=full_fits(loaded[f.trial.number])[:used]) for f in finishers]
+    return [replace(f, results=full_fits(loaded[f.trial.number])[:used]) for f in finished]
 
 
-def _fold_voters(problem: Problem, member: Finisher, share: float, control: Control) -> list[Voter]:
-    voters = models.fold_voters(problem, member.trial, member.results, control)
+def _fold_voters(
+    problem: Problem, member: RankedTrial, share: float, control: Control
+) -> list[ScaledNetwork]:
+    voters = models.fold_networks(problem, member.trial, member.results, control)
     return [voter.with_share(share) for voter in voters]
 
 
 def _fold_models(
-    problem: Problem, best: Finisher, voters: list[list[Voter]]
-) -> list[tuple[Model, Indices]]:
+    problem: Problem, best: RankedTrial, voters: list[list[ScaledNetwork]]
+) -> list[tuple[Ensemble, Indices]]:
     """For each fold, its network of every member, and the rows that none of them has seen."""
     return [
-        (Model(problem.dataset.schema, own), problem.split(*result.fit[1:]).scoring)
+        (Ensemble(problem.dataset.schema, own), problem.split(*result.fit[1:]).scoring)
         for result, *own in zip(best.results[: problem.spec.folds], *voters, strict=False)
     ]
 
 
 def _best_model(
     problem: Problem,
-    members: list[tuple[Finisher, float]],
-    voters: list[list[Voter]],
+    members: list[tuple[RankedTrial, float]],
+    voters: list[list[ScaledNetwork]],
     control: Control,
-) -> tuple[Model, list[Member]]:
+) -> tuple[Ensemble, list[Member]]:
     origin = "one from each fold"
     if problem.dataset.order is not None:
         # Folds forward in time never train on the latest rows, which matter most.
         origin = "trained on all rows"
         voters = [
             [
-                models.train_voter(problem, m.trial, m.results, copy, control).with_share(share)
+                models.train_on_all_rows(problem, m.trial, m.results, copy, control).with_share(
+                    share
+                )
                 for copy in range(3)
             ]
             for m, share in members
@@ -170,10 +174,10 @@ def _best_model(
         else f"the average of {count} networks ({contents[0].architecture}), {origin}"
     )
     kept = [voter.with_share(1 / count) for own in voters for voter in own[:count]]
-    return Model(problem.dataset.schema, kept, description, problem.class_weights), contents
+    return Ensemble(problem.dataset.schema, kept, description, problem.class_weights), contents
 
 
-def _score_test(model: Model, test: Dataset, control: Control) -> dict[str, float]:
+def _score_test(model: Ensemble, test: Dataset, control: Control) -> dict[str, float]:
     predicted = model.predict(test.features, control.threads())
     outcome = Outcome(test.targets, predicted, model.class_weights)
     weights = np.ones(test.rows) if test.weights is None else test.weights

@@ -11,7 +11,7 @@ from layersweep_engine.conclusion.findings import Importance, Residuals, Roc
 from layersweep_engine.control import Control
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.data.schema import Schema
-from layersweep_engine.networks.ensemble import Model
+from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials import metrics
 from layersweep_engine.trials.metrics import METRICS, metrics_of
@@ -25,7 +25,10 @@ _SHUFFLED_CELLS_AT_ONCE = 2_000_000
 
 
 def diagnose(
-    problem: Problem, folds: Sequence[tuple[Model, Indices]], constant_loss: float, control: Control
+    problem: Problem,
+    folds: Sequence[tuple[Ensemble, Indices]],
+    constant_loss: float,
+    control: Control,
 ) -> dict[str, Any]:
     """Those fields of the findings, from each fold's model and its scoring rows."""
     schema, features = problem.dataset.schema, problem.dataset.features
@@ -87,7 +90,7 @@ def _residuals(schema: Schema, outcome: Outcome) -> list[Residuals]:
 
 
 def _importance(
-    problem: Problem, folds: Sequence[tuple[Model, Indices]], unit: float, control: Control
+    problem: Problem, folds: Sequence[tuple[Ensemble, Indices]], unit: float, control: Control
 ) -> list[Importance]:
     """The rise in loss, over `unit`, when a column is shuffled among a fold's scoring rows."""
     columns = _columns_to_shuffle(problem, folds[0][0])
@@ -114,7 +117,7 @@ def _importance(
     return [Importance(column=c, value=v) for c, v in sorted(shares, key=lambda pair: -pair[1])]
 
 
-def _columns_to_shuffle(problem: Problem, model: Model) -> dict[str, list[int]]:
+def _columns_to_shuffle(problem: Problem, model: Ensemble) -> dict[str, list[int]]:
     """Each column's features. Of a very wide table, the columns with the largest weights."""
     columns = defaultdict(list)
     for index, feature in enumerate(problem.dataset.schema.features):
@@ -123,6 +126,6 @@ def _columns_to_shuffle(problem: Problem, model: Model) -> dict[str, list[int]]:
         return columns
     network = model.voters[0].network
     squares = (network.weights[0] ** 2).sum(axis=1)
-    strength = np.bincount(network.encoding["column"], squares, network.columns)
+    strength = np.bincount(network.input_rules["column"], squares, network.columns)
     strongest = sorted(columns, key=lambda column: -strength[columns[column]].sum())
     return {column: columns[column] for column in strongest[:_SHUFFLED_COLUMNS]}

@@ -12,12 +12,12 @@ from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
 from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.networks.calibration import Calibration, calibrate
-from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.sweep.fitting import (
     decode,
     has_diverged,
     kept_rows,
-    make_voter,
+    scaled_network,
     seed_of,
     train_network,
     uncalibrated,
@@ -28,19 +28,19 @@ from layersweep_engine.trials.records import FitResult, Trial
 
 def train_model(
     problem: Problem, trial: Trial, control: Control, results: Sequence[FitResult] = ()
-) -> Model:
+) -> Ensemble:
     """One network, trained on all rows. The trial's `results` calibrate it and set its epochs."""
-    voter = train_voter(problem, trial, full_fits(results), 0, control)
+    voter = train_on_all_rows(problem, trial, full_fits(results), 0, control)
     description = (
         f"one network ({format_architecture(trial.architecture)}, trial {trial.number}), "
         f"trained on all {problem.dataset.rows:,} rows"
     )
-    return Model(problem.dataset.schema, [voter], description, problem.class_weights)
+    return Ensemble(problem.dataset.schema, [voter], description, problem.class_weights)
 
 
-def train_voter(
+def train_on_all_rows(
     problem: Problem, trial: Trial, results: Sequence[FitResult], copy: int, control: Control
-) -> Voter:
+) -> ScaledNetwork:
     settings = trial.settings
     if problem.spec.early_stopping and results:
         # No rows are left to stop on, so train for as long as the folds found best.
@@ -52,12 +52,12 @@ def train_voter(
     if has_diverged(network, curve):
         raise InputError(f"Trial {trial.number} diverged on all rows. Try a lower --learning-rate.")
     calibration = _calibrate(problem, results)
-    return make_voter(problem, trial, problem.whole, network.flatten(), calibration)
+    return scaled_network(problem, trial, problem.whole, network.flatten(), calibration)
 
 
-def fold_voters(
+def fold_networks(
     problem: Problem, trial: Trial, results: Sequence[FitResult], control: Control
-) -> list[Voter]:
+) -> list[ScaledNetwork]:
     """One for each result. A fit whose weights were not kept is trained again from its seed."""
     voters, calibration = [], _calibrate(problem, results)
     for result in results:
@@ -66,7 +66,7 @@ def fold_voters(
             parameters = train_network(problem, trial, split, result.seed, control)[0].flatten()
         else:
             parameters = np.frombuffer(result.weights, "<f4")
-        voters.append(make_voter(problem, trial, split, parameters, calibration))
+        voters.append(scaled_network(problem, trial, split, parameters, calibration))
     return voters
 
 

@@ -8,7 +8,7 @@ from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import Trial, sign_of
 
 
-def remark_on_result(
+def notes_on_result(
     problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
 ) -> list[str]:
     estimate, baselines = findings.estimate, findings.baselines

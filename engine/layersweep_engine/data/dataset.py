@@ -36,9 +36,9 @@ class Dataset:
     def to_bytes(self) -> bytes:
         """Equal datasets give equal bytes, so a hash of these identifies the content."""
         arrays = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
-        return archive.pack("dataset", self.schema.model_dump(mode="json"), arrays)
+        return archive.write_archive("dataset", self.schema.model_dump(mode="json"), arrays)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Dataset":
-        header, arrays = archive.unpack("dataset", content)
+        header, arrays = archive.read_archive("dataset", content)
         return cls(Schema.model_validate(header), **arrays)

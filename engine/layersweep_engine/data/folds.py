@@ -12,12 +12,14 @@ _STOPPING_PARTS = 10
 _MOST_STOPPING_ROWS = 5_000
 
 
-class Division(NamedTuple):
+class Partition(NamedTuple):
     kept: Indices
     held: Indices
 
 
-def deal(dataset: Dataset, rows: Indices, parts: int, random: np.random.Generator) -> Indices:
+def assign_folds(
+    dataset: Dataset, rows: Indices, parts: int, random: np.random.Generator
+) -> Indices:
     """Give each row one of `parts` numbers: stratified by the target, and alike within a group."""
     strata = dataset.targets[rows, 0]
     if dataset.groups is None:
@@ -37,44 +39,44 @@ def deal(dataset: Dataset, rows: Indices, parts: int, random: np.random.Generato
     if dataset.groups is not None:
         # Going back and forth keeps the first part from getting every turn's largest group.
         part = np.where(turn % 2, parts - 1 - part, part)
-    dealt = np.empty(len(queue), np.int64)
-    dealt[queue] = part
-    return dealt[member_of]
+    assigned = np.empty(len(queue), np.int64)
+    assigned[queue] = part
+    return assigned[member_of]
 
 
-def divide(dataset: Dataset, dealt: Indices, fold: int, folds: int) -> Division:
+def split_fold(dataset: Dataset, assigned: Indices, fold: int, folds: int) -> Partition:
     """The training and scoring rows of one fold."""
     if dataset.order is None:
-        return Division(np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold))
+        return Partition(np.flatnonzero(assigned != fold), np.flatnonzero(assigned == fold))
     period = _periods(dataset, np.arange(dataset.rows), folds + 1)
     earlier, scoring = period <= fold, period == fold + 1
     if dataset.groups is not None:
         # A group can serve only one side. Those that span the boundary take turns.
-        scoring &= (dealt == fold) | ~np.isin(dataset.groups, dataset.groups[earlier])
+        scoring &= (assigned == fold) | ~np.isin(dataset.groups, dataset.groups[earlier])
         earlier &= ~np.isin(dataset.groups, dataset.groups[scoring])
     if not earlier.any() or not scoring.any():
         raise InputError(
             f"There are too few distinct times for {folds} folds in order. Use fewer --folds."
         )
-    return Division(np.flatnonzero(earlier), np.flatnonzero(scoring))
+    return Partition(np.flatnonzero(earlier), np.flatnonzero(scoring))
 
 
-def hold_back(dataset: Dataset, rows: Indices, random: np.random.Generator) -> Division:
+def hold_back(dataset: Dataset, rows: Indices, random: np.random.Generator) -> Partition:
     """Set aside some of the training rows to stop the training; none, if they cannot be spared."""
     parts = max(_STOPPING_PARTS, len(rows) // _MOST_STOPPING_ROWS)
     if dataset.order is None:
         # The last part is the one that a class with very few rows is least likely to reach.
-        dealt = deal(dataset, rows, parts, random)
-        held = dealt == dealt.max()
+        assigned = assign_folds(dataset, rows, parts, random)
+        held = assigned == assigned.max()
     else:
         period = _periods(dataset, rows, parts)
         held = period == period.max()
         if dataset.groups is not None:
             groups = dataset.groups[rows]
-            dealt = deal(dataset, rows, parts, random)
-            held &= (dealt == dealt[held].max()) | ~np.isin(groups, groups[~held])
+            assigned = assign_folds(dataset, rows, parts, random)
+            held &= (assigned == assigned[held].max()) | ~np.isin(groups, groups[~held])
             held = np.isin(groups, groups[held])
-    return Division(rows, rows[:0]) if held.all() else Division(rows[~held], rows[held])
+    return Partition(rows, rows[:0]) if held.all() else Partition(rows[~held], rows[held])
 
 
 def _periods(dataset: Dataset, rows: Indices, count: int) -> Indices:

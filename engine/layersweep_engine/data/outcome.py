@@ -23,10 +23,10 @@ class Outcome:
 
     @property
     def chosen(self) -> Indices:
-        return choose(self.predicted, self.class_weights)
+        return choose_classes(self.predicted, self.class_weights)
 
 
-def choose(probabilities: Doubles, class_weights: Doubles | None) -> Indices:
+def choose_classes(probabilities: Doubles, class_weights: Doubles | None) -> Indices:
     """The class that is best to predict, given what each kind of miss costs."""
     gains = probabilities if class_weights is None else probabilities * class_weights
     return np.asarray(gains.argmax(axis=1))

@@ -4,7 +4,7 @@ Preprocessing happens here, on the way in, so no fold ever needs its own copy of
 """
 
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
-from layersweep_engine.kernels.layout import BLOCK, Address, Code, Struct
+from layersweep_engine.kernels.layout import BLOCK, Address, InputCode, Struct
 from layersweep_engine.kernels.machine import index_at, input_at, layer_at
 from layersweep_engine.kernels.matrix import transpose
 from layersweep_engine.kernels.vector import (
@@ -52,11 +52,11 @@ def load_inputs(net: Struct, features: Address, rows: Address, count: int, slot:
 
 @inlined
 def _encode(code: int, x: Vector) -> Vector:
-    if code == Code.SCALED:
+    if code == InputCode.SCALED:
         return x
-    if code == Code.RAMP:
+    if code == InputCode.RAMP:
         return at_most(at_least(x, -0.5), 0.5)
-    if code == Code.LEVEL:
+    if code == InputCode.LEVEL:
         return if_equal(x, 0, 1, 0)
     x = at_most(at_least(x, -1e6), 1e6)
     return x / sqrt(1 + x * x * (1 / 9))

@@ -42,7 +42,7 @@ class Unit(IntEnum):
     EXP = 8
 
 
-class Code(IntEnum):
+class InputCode(IntEnum):
     """How an input is made from x = (cell - shift) * scale. A missing cell gives `fill`."""
 
     SCALED = 0
@@ -101,7 +101,7 @@ TRAINING = _struct(
 )
 
 
-class Layout(NamedTuple):
+class MemoryLayout(NamedTuple):
     layers: Structs
     size: int
     """Of the padded parameters."""
@@ -110,7 +110,7 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def lay_out(columns: int, sizes: tuple[int, ...]) -> Layout:
+def lay_out(columns: int, sizes: tuple[int, ...]) -> MemoryLayout:
     """Place a network whose `sizes` run from inputs to outputs, fed from `columns` columns."""
     layers = []
     size = slot_size = pitch_below = 0
@@ -128,7 +128,7 @@ def lay_out(columns: int, sizes: tuple[int, ...]) -> Layout:
         layers.append((units, pitch_below, weights, biases, values, transposed, slopes, deltas))
         size = biases + _padded(units) if index else 0
     extras = reserve(columns), reserve(columns), reserve(sizes[-1]), reserve(1), reserve(1)
-    return Layout(np.array(layers, LAYER), size, (slot_size, *extras))
+    return MemoryLayout(np.array(layers, LAYER), size, (slot_size, *extras))
 
 
 def allocate(floats: int) -> Floats:

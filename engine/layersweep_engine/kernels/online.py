@@ -1,7 +1,7 @@
 """Backpropagation of a single row, for batches of one.
 
 One row would fill one lane of a block's vectors, so here a layer's units lie along the lanes.
-The inputs and outputs stay as they are in a block, and so share its encoding and its losses.
+The inputs and outputs stay as they are in a block, and so share its preprocessing and its losses.
 """
 
 from layersweep_engine.kernels.activations import activate, dropout_mask, respond

@@ -7,7 +7,7 @@ import numpy as np
 
 from layersweep_engine import archive
 from layersweep_engine.arrays import Doubles, Floats, Indices
-from layersweep_engine.data.outcome import choose
+from layersweep_engine.data.outcome import choose_classes
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.kernels.layout import INPUT
 from layersweep_engine.networks.network import Network
@@ -17,21 +17,21 @@ _CHUNK_ROWS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
-class Voter:
+class ScaledNetwork:
     """One network of a model. It adds `outputs * scale + shift` to the prediction."""
 
     network: Network
     scale: Doubles
     shift: Doubles
 
-    def with_share(self, share: float) -> "Voter":
-        return Voter(self.network, self.scale * share, self.shift * share)
+    def with_share(self, share: float) -> "ScaledNetwork":
+        return ScaledNetwork(self.network, self.scale * share, self.shift * share)
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Ensemble:
     schema: Schema
-    voters: Sequence[Voter]
+    voters: Sequence[ScaledNetwork]
     description: str = ""
     class_weights: Doubles | None = None
 
@@ -51,7 +51,7 @@ class Model:
 
     def choose(self, probabilities: Doubles) -> Indices:
         """Class indices. Class weights sway this choice, and leave the probabilities true."""
-        return choose(probabilities, self.class_weights)
+        return choose_classes(probabilities, self.class_weights)
 
     def to_bytes(self) -> bytes:
         networks = [voter.network for voter in self.voters]
@@ -66,25 +66,25 @@ class Model:
             ],
         }
         arrays = {
-            "encodings": np.concatenate([network.encoding for network in networks]),
+            "encodings": np.concatenate([network.input_rules for network in networks]),
             "parameters": np.concatenate([network.flatten() for network in networks]),
         }
-        return archive.pack("model", header, arrays)
+        return archive.write_archive("model", header, arrays)
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Model":
-        header, arrays = archive.unpack("model", content)
+    def from_bytes(cls, content: bytes) -> "Ensemble":
+        header, arrays = archive.read_archive("model", content)
         try:
             schema = Schema.model_validate(header["schema"])
             encodings, parameters = arrays["encodings"].astype(INPUT), arrays["parameters"]
             voters = []
             for entry in header["voters"]:
                 scale, shift = (np.array(entry.pop(name), float) for name in ("scale", "shift"))
-                encoding, encodings = np.split(encodings, [entry["sizes"][0]])
-                network = Network(**entry, encoding=encoding, columns=len(schema.features))
+                input_rules, encodings = np.split(encodings, [entry["sizes"][0]])
+                network = Network(**entry, input_rules=input_rules, columns=len(schema.features))
                 own, parameters = np.split(parameters, [network.parameter_count])
                 network.assign(own)
-                voters.append(Voter(network, scale, shift))
+                voters.append(ScaledNetwork(network, scale, shift))
             weights = header["class_weights"] and np.array(header["class_weights"], float)
             return cls(schema, voters, header["description"], weights)
         except (LookupError, TypeError, ValueError) as error:

@@ -26,8 +26,8 @@ _PARALLEL_WORK = 20_000_000
 class Network:
     """Every neuron computes f(Σ wᵢxᵢ + bias). Predicting from several threads is safe.
 
-    `sizes` run from the inputs to the outputs. With an `encoding`, the inputs are made from
-    `columns` feature columns as the rows are read; without one, the columns are the inputs.
+    `sizes` run from the inputs to the outputs. With `input_rules`, the inputs are made from
+    `columns` feature columns as the rows are read; without them, the columns are the inputs.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Network:
         hidden: str = "relu",
         output: str = "identity",
         slope: float = 1.0,
-        encoding: Structs | None = None,
+        input_rules: Structs | None = None,
         columns: int | None = None,
     ) -> None:
         self.sizes = tuple(int(size) for size in sizes)
@@ -47,10 +47,10 @@ class Network:
         if self._units[0] == Unit.SOFTMAX:
             raise InputError("Softmax is only for the outputs.")
         self.columns = columns or self.sizes[0]
-        self.encoding = _pass_through(self.columns) if encoding is None else encoding
-        used = self.encoding["column"].view(np.uint32)
+        self.input_rules = _pass_through(self.columns) if input_rules is None else input_rules
+        used = self.input_rules["column"].view(np.uint32)
         if len(used) != self.sizes[0] or used.max() >= self.columns:
-            raise InputError("The encoding does not fit the network's inputs.")
+            raise InputError("The input rules do not fit the network's inputs.")
         self.layout = lay_out(self.columns, self.sizes)
         self.memory = allocate(self.layout.size)
         self._struct = self.describe(self.memory)
@@ -166,14 +166,14 @@ class Network:
     def describe(self, memory: Floats) -> Structs:
         """The network as kernels see it, with its parameters at the start of `memory`."""
         layers = address_of(self.layout.layers), len(self.sizes) - 1
-        inputs = address_of(self.encoding), self.columns
+        inputs = address_of(self.input_rules), self.columns
         parameters = address_of(memory), self.layout.size
         fields = (*layers, *inputs, *parameters, *self._units, *self.layout.slot, self.slope)
         return np.array([fields], NETWORK)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Copies must not inherit addresses.
-        arguments = self.sizes, self.hidden, self.output, self.slope, self.encoding, self.columns
+        arguments = self.sizes, self.hidden, self.output, self.slope, self.input_rules, self.columns
         return Network, arguments, self.flatten()
 
     def __setstate__(self, parameters: Floats) -> None:
@@ -196,6 +196,6 @@ def _unit(name: str) -> Unit:
 
 
 def _pass_through(columns: int) -> Structs:
-    encoding = np.zeros(columns, INPUT)
-    encoding["column"], encoding["scale"], encoding["fill"] = np.arange(columns), 1, np.nan
-    return encoding
+    input_rules = np.zeros(columns, INPUT)
+    input_rules["column"], input_rules["scale"], input_rules["fill"] = np.arange(columns), 1, np.nan
+    return input_rules

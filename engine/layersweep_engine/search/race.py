@@ -14,7 +14,7 @@ from statistics import fmean
 from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.search.sampling import thin
 from layersweep_engine.search.space import Candidate, Choice
-from layersweep_engine.search.state import Board, Place, Search, Stage
+from layersweep_engine.search.state import Search, SearchState, SplitKey, Stage
 from layersweep_engine.trials.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
 
 _REFERENCE = (64, 64)
@@ -35,16 +35,16 @@ _SAMPLE_ROWS = 10_000
 _SAMPLE_SHARE = 1 / 16
 
 
-def race(board: Board) -> Search:
-    return _Race(board).run()
+def race(state: SearchState) -> Search:
+    return _Race(state).run()
 
 
 class _Race:
-    def __init__(self, board: Board) -> None:
-        self.board, self.space, self.places = board, board.space, board.all_places
-        rows = board.problem.training_rows
+    def __init__(self, state: SearchState) -> None:
+        self.state, self.space, self.splits = state, state.space, state.all_splits
+        rows = state.problem.training_rows
         sample = max(_SAMPLE_ROWS, round(rows * _SAMPLE_SHARE))
-        self.heat: list[Place] = [(*self.places[0][:2], sample if 2 * sample < rows else 0)]
+        self.heat: list[SplitKey] = [(*self.splits[0][:2], sample if 2 * sample < rows else 0)]
         self.entered: dict[Candidate, Choice] = {}
 
     def run(self) -> Search:
@@ -71,28 +71,28 @@ class _Race:
         field, seen = list(self.entered), self.heat
         for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
             field = self._leaders(field, seen)[:size]
-            seen = self.places if size == _FIELD_SIZES[-1] else self.places[:rung]
+            seen = self.splits if size == _FIELD_SIZES[-1] else self.splits[:rung]
             rest = sum(
-                self.board.cost(c, self.places[len(seen) :]) for c in field[: _FIELD_SIZES[-1]]
+                self.state.cost(c, self.splits[len(seen) :]) for c in field[: _FIELD_SIZES[-1]]
             )
             yield Stage(field, seen, rest)
-        if not any(self._loss(candidate, self.places) < math.inf for candidate in field):
+        if not any(self._loss(candidate, self.splits) < math.inf for candidate in field):
             # The leaders diverged on later folds, so fall back on whatever is left.
             field = list(self.entered)
-            yield Stage(field, self.places)
-        yield Stage(self._named() + self._simpler(field), self.places)
+            yield Stage(field, self.splits)
+        yield Stage(self._named() + self._simpler(field), self.splits)
 
     def _heat(self, entries: Iterable[tuple[Architecture, Choice]], share: float) -> Stage:
         """`share` is how much of what is left of `--trials` this heat may use."""
         choices = {self.space.candidate(*entry): entry[1] for entry in entries}
         fresh = [candidate for candidate in choices if candidate not in self.entered]
-        if most := self.board.spec.trials:
+        if most := self.state.spec.trials:
             fresh = thin(fresh, math.ceil((most - len(self.entered)) * share))
         self.entered |= {candidate: choices[candidate] for candidate in fresh}
         largest = self.space.candidate(
             max(self.space.architectures, key=sum), self.space.choices[0]
         )
-        return Stage(fresh, self.heat, later_cost=2 * self.board.cost(largest, self.places))
+        return Stage(fresh, self.heat, later_cost=2 * self.state.cost(largest, self.splits))
 
     def _small_entries(
         self, ranked: list[Architecture], choice: Choice
@@ -104,36 +104,36 @@ class _Race:
         variants = [variant for variant in FOR_SMALL if variant in self.space.variants]
         return product(small, [Choice(variant, choice.given) for variant in variants])
 
-    def _loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
-        return fmean(self.board.losses(candidate, places))
+    def _loss(self, candidate: Candidate, splits: Sequence[SplitKey]) -> float:
+        return fmean(self.state.losses(candidate, splits))
 
     def _heat_loss(self, architecture: Architecture, choice: Choice) -> float:
         candidate = self.space.candidate(architecture, choice)
         return self._priced_loss(candidate, self.heat) if candidate in self.entered else math.inf
 
     def _cost(self, candidate: Candidate) -> float:
-        return self.board.cost(candidate, self.places[:1])
+        return self.state.cost(candidate, self.splits[:1])
 
-    def _priced_loss(self, candidate: Candidate, places: Sequence[Place]) -> float:
+    def _priced_loss(self, candidate: Candidate, splits: Sequence[SplitKey]) -> float:
         """Of two trials that are all but tied, the much quicker one goes on."""
         handicap = math.pow(self._cost(candidate) + _FREE_SECONDS, _PRICE)
-        return self._loss(candidate, places) * handicap
+        return self._loss(candidate, splits) * handicap
 
-    def _leaders(self, field: list[Candidate], places: Sequence[Place]) -> list[Candidate]:
+    def _leaders(self, field: list[Candidate], splits: Sequence[SplitKey]) -> list[Candidate]:
         """Those still in the race. Each variant's best comes first: unlike trials blend well."""
-        ranked = sorted(field, key=lambda candidate: self._priced_loss(candidate, places))
-        leader = min(field, key=lambda candidate: self._loss(candidate, places))
-        limit = self._hopeless_above(self._loss(leader, places), places)
-        alive = [candidate for candidate in ranked if self._loss(candidate, places) <= limit]
+        ranked = sorted(field, key=lambda candidate: self._priced_loss(candidate, splits))
+        leader = min(field, key=lambda candidate: self._loss(candidate, splits))
+        limit = self._hopeless_above(self._loss(leader, splits), splits)
+        alive = [candidate for candidate in ranked if self._loss(candidate, splits) <= limit]
         first_of_kind = {self.entered[candidate].variant: candidate for candidate in alive[::-1]}
         heads = set(first_of_kind.values())
         return sorted(alive, key=lambda candidate: (candidate != leader, candidate not in heads))
 
-    def _hopeless_above(self, best_loss: float, places: Sequence[Place]) -> float:
+    def _hopeless_above(self, best_loss: float, splits: Sequence[SplitKey]) -> float:
         """The best loss, plus a generous guess at what chance does to it on so few rows."""
-        problem = self.board.problem
-        rows = len(places) * min(
-            places[0][2] or math.inf, problem.dataset.rows / problem.spec.folds
+        problem = self.state.problem
+        rows = len(splits) * min(
+            splits[0][2] or math.inf, problem.dataset.rows / problem.spec.folds
         )
         # A classifier's loss comes from the few rows that it gets wrong.
         noise = math.sqrt(best_loss / rows) if problem.classifies else best_loss / math.sqrt(rows)
@@ -147,15 +147,15 @@ class _Race:
 
     def _simpler(self, field: list[Candidate]) -> list[Candidate]:
         """Smaller than the winner, close to it in the heat, and beaten by nothing smaller still."""
-        board, parameters = self.board, self.space.parameters
-        winner = min(field, key=lambda candidate: self._loss(candidate, self.places))
-        allowance = _SIMPLER_SHARE * sum(board.cost(candidate, self.places) for candidate in field)
+        state, parameters = self.state, self.space.parameters
+        winner = min(field, key=lambda candidate: self._loss(candidate, self.splits))
+        allowance = _SIMPLER_SHARE * sum(state.cost(candidate, self.splits) for candidate in field)
         limit = self._hopeless_above(self._loss(winner, self.heat), self.heat)
         chosen: list[Candidate] = []
         for candidate in sorted(self.entered, key=parameters):
             loss = self._loss(candidate, self.heat)
             if parameters(candidate) < parameters(winner) and loss < limit:
-                allowance -= board.cost(candidate, self.places)
+                allowance -= state.cost(candidate, self.splits)
                 if allowance < 0 and chosen:
                     break
                 chosen.append(candidate)

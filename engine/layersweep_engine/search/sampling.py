@@ -2,17 +2,17 @@
 
 from layersweep_engine.limits import MAX_FITS, MAX_TRIALS
 from layersweep_engine.search.space import Candidate
-from layersweep_engine.search.state import Board, Search, Stage
+from layersweep_engine.search.state import Search, SearchState, Stage
 
 _DEFAULT_TRIALS = 30
 _DRAWS_A_TRIAL = 20
 """A space is taken to be used up when this many draws for each trial bring no new one."""
 
 
-def grid(board: Board) -> Search:
-    space = board.space
+def grid(state: SearchState) -> Search:
+    space = state.space
     candidates = space.cross(space.architectures, space.choices)
-    yield Stage(thin(candidates, board.spec.trials), board.all_places)
+    yield Stage(thin(candidates, state.spec.trials), state.all_splits)
 
 
 def thin(candidates: list[Candidate], most: int | None) -> list[Candidate]:
@@ -22,27 +22,27 @@ def thin(candidates: list[Candidate], most: int | None) -> list[Candidate]:
     return [candidates[(2 * i + 1) * len(candidates) // (2 * most)] for i in range(most)]
 
 
-def random(board: Board) -> Search:
-    budget = count_trials(board)
+def random(state: SearchState) -> Search:
+    budget = count_trials(state)
     # Under a time budget alone, draw only a little further than the sweep has got.
-    count = budget if board.spec.trials else min(budget, 2 * len(board.trials) + _DEFAULT_TRIALS)
-    yield Stage(draw_candidates(board, count), board.all_places)
+    count = budget if state.spec.trials else min(budget, 2 * len(state.trials) + _DEFAULT_TRIALS)
+    yield Stage(draw_candidates(state, count), state.all_splits)
 
 
-def count_trials(board: Board) -> int:
-    spec = board.spec
-    unbounded = min(MAX_TRIALS, MAX_FITS // len(board.all_places))
-    budget = min(spec.trials or (unbounded if spec.time else _DEFAULT_TRIALS), board.space.size)
-    board.space.check_size(budget)
+def count_trials(state: SearchState) -> int:
+    spec = state.spec
+    unbounded = min(MAX_TRIALS, MAX_FITS // len(state.all_splits))
+    budget = min(spec.trials or (unbounded if spec.time else _DEFAULT_TRIALS), state.space.size)
+    state.space.check_size(budget)
     return budget
 
 
-def draw_candidates(board: Board, count: int) -> list[Candidate]:
+def draw_candidates(state: SearchState, count: int) -> list[Candidate]:
     """Distinct candidates. A larger count begins with the same ones."""
-    generator = board.problem.random("draws")
+    generator = state.problem.random("draws")
     drawn: dict[Candidate, None] = {}
     for _ in range(_DRAWS_A_TRIAL * count):
-        drawn[board.space.draw(generator)] = None
+        drawn[state.space.draw(generator)] = None
         if len(drawn) == count:
             break
     return list(drawn)

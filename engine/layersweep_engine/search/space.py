@@ -35,7 +35,7 @@ class Choice(NamedTuple):
     """A variant of the recipe, and one value from each list that the user gave."""
 
     variant: recipes.Variant
-    given: recipes.Given
+    given: recipes.GivenSettings
 
 
 class Space:

@@ -5,12 +5,12 @@ from typing import Any
 from layersweep_engine.errors import InputError
 from layersweep_engine.search.sampling import count_trials, draw_candidates
 from layersweep_engine.search.space import Candidate, Choice, Space, arrange
-from layersweep_engine.search.state import Board, Search, Stage
+from layersweep_engine.search.state import Search, SearchState, Stage
 
 _FIRST_ROUND = 10
 
 
-def tpe(board: Board) -> Search:
+def tpe(state: SearchState) -> Search:
     """Optuna's sampler, told every finished trial anew each round."""
     try:
         import optuna
@@ -18,33 +18,33 @@ def tpe(board: Board) -> Search:
         raise InputError(
             '--search tpe needs Optuna. Run pip install ".[tpe]" in layersweep\'s source folder.'
         ) from None
-    budget, space = count_trials(board), board.space
-    yield Stage(draw_candidates(board, min(_FIRST_ROUND, budget)), board.all_places)
-    started = list(board.trials)
+    budget, space = count_trials(state), state.space
+    yield Stage(draw_candidates(state, min(_FIRST_ROUND, budget)), state.all_splits)
+    started = list(state.trials)
     count = min(max(4, len(started) // 5), budget - len(started))
     if count <= 0:
         return
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    seed = board.problem.seed("tpe", len(started))
+    seed = state.problem.seed("tpe", len(started))
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     optuna.logging.set_verbosity(verbosity)
     distributions = _distributions(optuna.distributions, space)
     for candidate in started:
-        if (merit := board.standing(candidate).merit) is not None:
+        if (merit := state.standing(candidate).merit) is not None:
             point = _locate(space, candidate)
             known = {name: distributions[name] for name in point}
             study.add_trial(optuna.create_trial(params=point, distributions=known, value=merit))
     asked = [_interpret(space, study.ask(distributions).params) for _ in range(4 * count)]
     # Near its favourite the sampler repeats itself; random draws make up the number.
-    offers = dict.fromkeys(asked + draw_candidates(board, len(started) + count))
-    fresh = [candidate for candidate in offers if candidate not in board.trials][:count]
-    yield Stage(fresh, board.all_places, _cost_of(board, budget - len(started) - count))
+    offers = dict.fromkeys(asked + draw_candidates(state, len(started) + count))
+    fresh = [candidate for candidate in offers if candidate not in state.trials][:count]
+    yield Stage(fresh, state.all_splits, _cost_of(state, budget - len(started) - count))
 
 
-def _cost_of(board: Board, trials: int) -> float:
-    costs = [board.cost(candidate, board.all_places) for candidate in board.trials]
+def _cost_of(state: SearchState, trials: int) -> float:
+    costs = [state.cost(candidate, state.all_splits) for candidate in state.trials]
     return trials * sum(costs) / len(costs)
 
 

@@ -1,4 +1,4 @@
-"""Refuse a sweep that cannot work, and remark on one that may mislead."""
+"""Refuse a sweep that cannot work, and note what may mislead in one that can."""
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def _check_numbers(dataset: Dataset, spec: Spec) -> None:
         raise InputError("A threshold unit gives only 0 or 1, so it cannot do regression.")
 
 
-def remark_on(dataset: Dataset, spec: Spec) -> list[str]:
+def notes_on_data(dataset: Dataset, spec: Spec) -> list[str]:
     notes = []
     if dataset.schema.task == "classification":
         counts = np.bincount(dataset.labels, minlength=len(dataset.schema.classes))

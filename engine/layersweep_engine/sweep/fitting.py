@@ -9,7 +9,7 @@ import numpy as np
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.control import Control
 from layersweep_engine.networks.calibration import Calibration, undo_class_weights
-from layersweep_engine.networks.ensemble import Voter
+from layersweep_engine.networks.ensemble import ScaledNetwork
 from layersweep_engine.networks.network import Network
 from layersweep_engine.solvers import lbfgs
 from layersweep_engine.solvers.descent import Trainer
@@ -87,7 +87,7 @@ def build_network(problem: Problem, trial: Trial, split: Split, predicting: bool
         settings.activation,
         output,
         settings.slope,
-        split.encoding(settings),
+        split.input_rules(settings),
         len(problem.dataset.schema.features),
     )
 
@@ -130,12 +130,12 @@ def uncalibrated(problem: Problem) -> Calibration:
     return undo_class_weights(len(problem.dataset.schema.classes), problem.class_weights)
 
 
-def make_voter(
+def scaled_network(
     problem: Problem, trial: Trial, split: Split, parameters: Floats, calibration: Calibration
-) -> Voter:
+) -> ScaledNetwork:
     network = build_network(problem, trial, split, predicting=True)
     network.assign(parameters)
     if problem.classifies:
         calibration.build_into(network)
     targets = split.targets(trial.settings.loss)
-    return Voter(network, targets.scale, targets.shift)
+    return ScaledNetwork(network, targets.scale, targets.shift)

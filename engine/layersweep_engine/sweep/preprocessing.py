@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.data.dataset import Dataset
-from layersweep_engine.kernels.layout import INPUT, Code, Structs
+from layersweep_engine.kernels.layout import INPUT, InputCode, Structs
 from layersweep_engine.trials.settings import Scaling
 
 MOST_LEVELS = 256
@@ -17,7 +17,7 @@ _MOST_ROWS = 50_000
 _MOST_CELLS = 5_000_000
 
 
-def fit_encoding(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -> Structs:
+def learn_input_rules(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -> Structs:
     """`rows` are in random order, so that the first of them are a fair sample."""
     is_category = np.array([feature.kind == "category" for feature in dataset.schema.features])
     sample = dataset.features[rows[: min(_MOST_ROWS, max(1000, _MOST_CELLS // len(is_category)))]]
@@ -31,18 +31,18 @@ def fit_encoding(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -
         rules.append(_ramps(numbers, cells, bins))
     rules += [_levels(column, sample[:, column]) for column in np.flatnonzero(is_category).tolist()]
     flagged = missing.any(axis=0) & (is_category | (scaling == "robust"))
-    rules.append(_rules(Code.SCALED, np.flatnonzero(flagged), 0, 0, fill=1))
+    rules.append(_rules(InputCode.SCALED, np.flatnonzero(flagged), 0, 0, fill=1))
     return np.concatenate(rules, dtype=INPUT)
 
 
 def _standardise(columns: Indices, cells: Doubles) -> Structs:
-    return _rules(Code.SCALED, columns, np.nanmean(cells, 0), _inverse(np.nanstd(cells, 0)))
+    return _rules(InputCode.SCALED, columns, np.nanmean(cells, 0), _inverse(np.nanstd(cells, 0)))
 
 
 def _clip(columns: Indices, cells: Doubles) -> Structs:
     least, lower, median, upper, most = _quantiles(cells, 4)
     spread = np.where(upper > lower, upper - lower, (most - least) / 2)
-    return _rules(Code.CLIPPED, columns, median, _inverse(spread))
+    return _rules(InputCode.CLIPPED, columns, median, _inverse(spread))
 
 
 def _ramps(columns: Indices, cells: Doubles, bins: int) -> Structs:
@@ -54,7 +54,7 @@ def _ramps(columns: Indices, cells: Doubles, bins: int) -> Structs:
     low, high = edges[edge, column], edges[edge + 1, column]
     middle, scale = (low + high) / 2, _inverse(high - low)
     at_median = np.clip((_quantiles(cells, 2)[1, column] - middle) * scale, -0.5, 0.5)
-    return _rules(Code.RAMP, columns[column], middle, scale, at_median)
+    return _rules(InputCode.RAMP, columns[column], middle, scale, at_median)
 
 
 def _thin_ties(cells: Doubles, most: int) -> Doubles:
@@ -71,7 +71,7 @@ def _levels(column: int, cells: ArrayLike) -> Structs:
     kept = (
         np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]) if len(levels) else [-2]
     )
-    return _rules(Code.LEVEL, np.full(len(kept), column), kept, 1)
+    return _rules(InputCode.LEVEL, np.full(len(kept), column), kept, 1)
 
 
 def _quantiles(cells: Doubles, parts: int) -> Doubles:
@@ -88,7 +88,7 @@ def _inverse(spread: Doubles) -> Doubles:
 
 
 def _rules(
-    code: Code, columns: Indices, shift: ArrayLike, scale: ArrayLike, fill: ArrayLike = 0
+    code: InputCode, columns: Indices, shift: ArrayLike, scale: ArrayLike, fill: ArrayLike = 0
 ) -> Structs:
     rules = np.empty(len(columns), INPUT)
     rules["code"], rules["column"] = code, columns

@@ -11,7 +11,7 @@ from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.spec import Spec
-from layersweep_engine.sweep.checks import remark_on, resolve_spec
+from layersweep_engine.sweep.checks import notes_on_data, resolve_spec
 from layersweep_engine.sweep.splits import Split
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.settings import Settings
@@ -36,14 +36,14 @@ class Problem:
         self._spread = dataset.targets.std(axis=0)
         cached = max(2, _CACHED_ROWS // dataset.rows)
         self.split = lru_cache(cached)(self._split)
-        self._dealt = lru_cache(cached)(self._deal)
+        self._assigned_folds = lru_cache(cached)(self._assign_folds)
         if dataset.order is not None:
             for fold in range(self.spec.folds):
                 self.split(fold, 0, 0)  # Refuse now if there are too few distinct times.
 
     @cached_property
     def notes(self) -> list[str]:
-        return remark_on(self.dataset, self.spec)
+        return notes_on_data(self.dataset, self.spec)
 
     @cached_property
     def whole(self) -> Split:
@@ -61,7 +61,7 @@ class Problem:
         return self.dataset.rows * (self.spec.folds - 1) // self.spec.folds
 
     def sizes(self, split: Split, architecture: Architecture, settings: Settings) -> Architecture:
-        return len(split.encoding(settings)), *architecture, self.outputs
+        return len(split.input_rules(settings)), *architecture, self.outputs
 
     def seed(self, *identity: object) -> int:
         """Depends on the sweep's seed and on `identity` alone, in every process."""
@@ -86,14 +86,16 @@ class Problem:
         squares = (self.residuals(rows, predicted) ** 2).sum(axis=1)
         return float((squares * weights).sum() / (weights.sum() or 1))
 
-    def _deal(self, repeat: int) -> Indices:
+    def _assign_folds(self, repeat: int) -> Indices:
         rows = np.arange(self.dataset.rows)
-        return folds.deal(self.dataset, rows, self.spec.folds, self.random("folds", repeat))
+        return folds.assign_folds(self.dataset, rows, self.spec.folds, self.random("folds", repeat))
 
     def _split(self, fold: int, repeat: int, sample: int) -> Split:
         random = self.random("split", fold, repeat)
-        division = folds.divide(self.dataset, self._dealt(repeat), fold, self.spec.folds)
-        training, scoring = (random.permutation(rows)[: sample or None] for rows in division)
+        partition = folds.split_fold(
+            self.dataset, self._assigned_folds(repeat), fold, self.spec.folds
+        )
+        training, scoring = (random.permutation(rows)[: sample or None] for rows in partition)
         if not self.spec.early_stopping:
             return Split(self.dataset, self.training_weights, training, training[:0], scoring)
         return Split(

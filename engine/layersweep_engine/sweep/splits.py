@@ -8,12 +8,12 @@ from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.kernels.layout import Structs
 from layersweep_engine.solvers.descent import Examples
-from layersweep_engine.sweep.preprocessing import fit_encoding
+from layersweep_engine.sweep.preprocessing import learn_input_rules
 from layersweep_engine.trials.settings import Loss, Scaling, Settings
 
 
 @dataclass(frozen=True, eq=False)
-class Targets:
+class ScaledTargets:
     """What a network learns. A number in the user's units is `output * scale + shift`."""
 
     examples: Examples
@@ -34,25 +34,25 @@ class Split:
     ) -> None:
         self.training, self.stopping, self.scoring = training, stopping, scoring
         self._dataset, self._weights = dataset, weights
-        self._encodings: dict[tuple[Scaling, int], Structs] = {}
-        self._targets: dict[Loss, Targets] = {}
+        self._input_rules: dict[tuple[Scaling, int], Structs] = {}
+        self._targets: dict[Loss, ScaledTargets] = {}
 
-    def encoding(self, settings: Settings) -> Structs:
+    def input_rules(self, settings: Settings) -> Structs:
         key = settings.scaling, settings.bins
-        if key not in self._encodings:
-            self._encodings[key] = fit_encoding(self._dataset, self.training, *key)
-        return self._encodings[key]
+        if key not in self._input_rules:
+            self._input_rules[key] = learn_input_rules(self._dataset, self.training, *key)
+        return self._input_rules[key]
 
-    def targets(self, loss: Loss) -> Targets:
+    def targets(self, loss: Loss) -> ScaledTargets:
         if loss not in self._targets:
             self._targets[loss] = self._scale_targets(loss)
         return self._targets[loss]
 
-    def _scale_targets(self, loss: Loss) -> Targets:
+    def _scale_targets(self, loss: Loss) -> ScaledTargets:
         dataset = self._dataset
         if dataset.schema.task == "classification":
             examples = Examples(dataset.features, dataset.targets[:, 0], self._weights)
-            return Targets(examples, np.zeros(1), np.ones(1))
+            return ScaledTargets(examples, np.zeros(1), np.ones(1))
         seen = dataset.targets[self.training]
         if loss == "classical":
             # A sigmoid reaches 0 and 1 only at infinity, so aim for 0.1 to 0.9.
@@ -61,4 +61,4 @@ class Split:
         else:
             shift, scale = seen.mean(axis=0), seen.std(axis=0)
         scaled = (dataset.targets - shift) / np.where(scale > 0, scale, np.inf)
-        return Targets(Examples(dataset.features, scaled, self._weights), shift, scale)
+        return ScaledTargets(Examples(dataset.features, scaled, self._weights), shift, scale)

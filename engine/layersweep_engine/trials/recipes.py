@@ -9,7 +9,7 @@ from layersweep_engine.solvers.descent import Descent
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.settings import ALL_ROWS, Activation, Scaling, Settings
 
-Given = dict[str, Any]
+GivenSettings = dict[str, Any]
 """One value from each list of settings that the user gave."""
 
 
@@ -67,7 +67,7 @@ def default_sizes(problem: Problem) -> tuple[int, ...]:
 
 
 def choose_settings(
-    problem: Problem, architecture: Architecture, variant: Variant, given: Given
+    problem: Problem, architecture: Architecture, variant: Variant, given: GivenSettings
 ) -> Settings:
     if given.get("activation") == "threshold":
         base = _PERCEPTRON
@@ -98,7 +98,9 @@ def linear_settings(problem: Problem) -> Settings:
     )
 
 
-def _auto(problem: Problem, architecture: Architecture, variant: Variant, given: Given) -> Settings:
+def _auto(
+    problem: Problem, architecture: Architecture, variant: Variant, given: GivenSettings
+) -> Settings:
     rows, spec = problem.training_rows, problem.spec
     usual_batch = 32 if rows < 500 else 64 if rows < 2000 else 128 if rows < 10_000 else 256
     batch = min(given.get("batch_size", usual_batch) or rows, rows)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from layersweep.tables import Source
-    from layersweep_engine.networks.ensemble import Model
+    from layersweep_engine.networks.ensemble import Ensemble
 
 Reference = int | str
 """A sweep's id, or `last`."""
@@ -88,17 +88,17 @@ class Backend(ABC):
             summary = self.get_summary(summary.id)
         return self.get_sweep(summary.id)
 
-    def load_model(self, sweep: Reference, pick: int | str = "best") -> Model:
+    def load_model(self, sweep: Reference, pick: int | str = "best") -> Ensemble:
         """`pick` is `best`, `simplest`, or the id of a trial, which is then trained again."""
         summary = self.get_summary(sweep)
         return self._cached_model(summary.id, str(pick), summary.finished_at)
 
-    def _model_as_of(self, sweep_id: int, pick: str, finished_at: datetime | None) -> Model:
+    def _model_as_of(self, sweep_id: int, pick: str, finished_at: datetime | None) -> Ensemble:
         """Extending a sweep changes its picks, so its end is part of the cache's key."""
         return self._fetch_model(sweep_id, pick)
 
     @abstractmethod
-    def _fetch_model(self, sweep_id: int, pick: str) -> Model: ...
+    def _fetch_model(self, sweep_id: int, pick: str) -> Ensemble: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -33,7 +33,7 @@ from layersweep_workers.store import Store, leaderboard, monitoring, queries, up
 
 if TYPE_CHECKING:
     from layersweep.tables import Source, Table
-    from layersweep_engine.networks.ensemble import Model
+    from layersweep_engine.networks.ensemble import Ensemble
 
 
 class Dispatcher(Protocol):
@@ -159,7 +159,7 @@ class LocalBackend(Backend):
     def list_workers(self) -> list[WorkerReport]:
         return monitoring.list_workers(self.store)
 
-    def _fetch_model(self, sweep_id: int, pick: str) -> Model:
+    def _fetch_model(self, sweep_id: int, pick: str) -> Ensemble:
         from layersweep_workers import sweeps
 
         return sweeps.load_model(self.store, sweep_id, pick, self.threads)

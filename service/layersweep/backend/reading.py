@@ -27,7 +27,7 @@ def inspect(store: Store, table: tables.Source | Upload, options: ReadingOptions
 
 
 def preview(store: Store, table: tables.Source | Upload, spec: Spec) -> Preview:
-    problem, inspection = _pose(store, table, spec)
+    problem, inspection = _read_problem(store, table, spec)
     space = planning.preview(problem)
     return Preview(
         inspection=inspection,
@@ -44,7 +44,7 @@ def prepare(
     test: tables.Source | Upload | None,
     key: str | None = None,
 ) -> Submission:
-    problem, inspection = _pose(store, table, spec)
+    problem, inspection = _read_problem(store, table, spec)
     held_out = None
     if test is not None:
         with _opened(store, test) as source:
@@ -60,7 +60,7 @@ def prepare(
     )
 
 
-def _pose(
+def _read_problem(
     store: Store, table: tables.Source | tables.Table | Upload, spec: Spec
 ) -> tuple[Problem, Inspection]:
     if not isinstance(table, tables.Table):
@@ -78,11 +78,11 @@ def _opened(store: Store, table: tables.Source | Upload) -> Iterator[tables.Sour
         with TemporaryFile() as file:
             uploads.copy_upload(store, table.id, file)
             file.seek(0)
-            yield tables.Upload(table.name, file)
+            yield tables.NamedFile(table.name, file)
 
 
 def _name_of(table: object) -> str | None:
     """A file's name without its folders, which are nobody else's business."""
-    if isinstance(table, Upload | tables.Upload):
+    if isinstance(table, Upload | tables.NamedFile):
         return table.name or None
     return Path(table).name if isinstance(table, str | Path) else None

@@ -33,7 +33,7 @@ from layersweep_workers.reports import (
 
 if TYPE_CHECKING:
     from layersweep.tables import Source
-    from layersweep_engine.networks.ensemble import Model
+    from layersweep_engine.networks.ensemble import Ensemble
 
 
 class RemoteBackend(Backend):
@@ -92,7 +92,7 @@ class RemoteBackend(Backend):
         sweep = self.submit(table, test=test, **options)
         for note in sweep.notes:
             watcher.note(note)
-        return self._see_through(sweep.id, watcher)
+        return self._wait_or_cancel(sweep.id, watcher)
 
     def requeue(self, sweep: Reference, add: Sequence[str] = ()) -> SweepReport:
         body = {"arch": parse_architectures(add)}
@@ -101,7 +101,7 @@ class RemoteBackend(Backend):
     def resume(
         self, sweep: Reference, add: Sequence[str] = (), watcher: Watcher = SILENT
     ) -> SweepReport:
-        return self._see_through(self.requeue(sweep, add).id, watcher)
+        return self._wait_or_cancel(self.requeue(sweep, add).id, watcher)
 
     def cancel(self, sweep: Reference) -> SweepReport:
         return SweepReport.model_validate_json(self._post(f"{_path(sweep)}/cancel"))
@@ -136,12 +136,12 @@ class RemoteBackend(Backend):
     def list_workers(self) -> list[WorkerReport]:
         return TypeAdapter(list[WorkerReport]).validate_json(self._get("/workers"))
 
-    def _fetch_model(self, sweep_id: int, pick: str) -> Model:
-        from layersweep_engine.networks.ensemble import Model
+    def _fetch_model(self, sweep_id: int, pick: str) -> Ensemble:
+        from layersweep_engine.networks.ensemble import Ensemble
 
-        return Model.from_bytes(self._get(f"{_path(sweep_id)}/model", pick=pick))
+        return Ensemble.from_bytes(self._get(f"{_path(sweep_id)}/model", pick=pick))
 
-    def _see_through(self, sweep_id: int, watcher: Watcher) -> SweepReport:
+    def _wait_or_cancel(self, sweep_id: int, watcher: Watcher) -> SweepReport:
         try:
             return self.wait(sweep_id, watcher=watcher)
         except KeyboardInterrupt:

@@ -36,7 +36,7 @@ def _open(table: "Source", stack: ExitStack) -> tuple[str, IO[bytes]]:
         return Path(table).name, file if file.seekable() else io.BytesIO(file.read())
     from layersweep import tables
 
-    if isinstance(table, tables.Upload):
+    if isinstance(table, tables.NamedFile):
         content = table.content
         return table.name, io.BytesIO(content) if isinstance(content, bytes) else content
     parquet = stack.enter_context(TemporaryFile())  # noqa: SIM115

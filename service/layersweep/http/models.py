@@ -10,7 +10,14 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from layersweep import tables
-from layersweep.http.routing import Given, Local, SweepId, answers_with, download, guarded_router
+from layersweep.http.routing import (
+    ClientInput,
+    Local,
+    SweepId,
+    answers_with,
+    download,
+    guarded_router,
+)
 from layersweep.http.uploads import as_table
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.model import Model
@@ -24,7 +31,7 @@ Pick = Annotated[str, Query(description=_PICK)]
 router = guarded_router("models")
 
 
-class Rows(Given):
+class RowsRequest(ClientInput):
     rows: list[dict[str, bool | int | float | str | None]] = Field(min_length=1)
 
 
@@ -33,12 +40,14 @@ class Predictions(BaseModel):
     """For each row, in order: `prediction`, then `p_<label>` for each class."""
 
 
-class FileQuery(FileOptions, Given):
+class FileQuery(FileOptions, ClientInput):
     pick: str = Field(default="best", description=_PICK)
 
 
 @router.post("/sweeps/{sweep}/predictions")
-def predict_rows(backend: Local, sweep: SweepId, body: Rows, pick: Pick = "best") -> Predictions:
+def predict_rows(
+    backend: Local, sweep: SweepId, body: RowsRequest, pick: Pick = "best"
+) -> Predictions:
     """Predict rows given as JSON objects, keyed by column name."""
     batches = Model(backend.load_model(sweep, pick)).predict_batches(body.rows)
     return Predictions(predictions=[row for batch in batches for row in batch.to_dicts()])

@@ -13,7 +13,7 @@ from layersweep_engine.spec.values import Options
 from layersweep_workers.reports import MAX_ID
 
 
-class Given(Options):
+class ClientInput(Options):
     """What a client sends. It is built at once, as FastAPI warns of models that defer that."""
 
     model_config = ConfigDict(defer_build=False)

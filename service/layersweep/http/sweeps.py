@@ -12,7 +12,7 @@ from pydantic import Field
 
 from layersweep import tables
 from layersweep.http.routing import (
-    Given,
+    ClientInput,
     Local,
     SweepId,
     TrialId,
@@ -48,11 +48,11 @@ class SweepRequest(PreviewRequest):
     )
 
 
-class TrialFilter(TrialQuery, Given):
+class TrialFilter(TrialQuery, ClientInput):
     pass
 
 
-class ResumeRequest(Given):
+class ResumeRequest(ClientInput):
     arch: list[str] = Field(default=[], description="Architectures to add, like 64x32.")
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from layersweep import tables
 from layersweep.backend import Preview
-from layersweep.http.routing import Given, Local, guarded_router
+from layersweep.http.routing import ClientInput, Local, guarded_router
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.tables.inspection import Inspection
 from layersweep_engine.spec import ReadingOptions, Spec
@@ -22,20 +22,20 @@ UploadId = Annotated[str, Field(pattern=_SHA256, description="The id of an uploa
 router = guarded_router("uploads")
 
 
-class InspectionRequest(Given):
+class InspectionRequest(ClientInput):
     upload: UploadId
     spec: ReadingOptions = ReadingOptions()
 
 
-class PreviewRequest(Given):
+class PreviewRequest(ClientInput):
     upload: UploadId
     spec: Spec
 
 
-def as_table(file: UploadFile, name: str | None = None) -> tables.Upload:
+def as_table(file: UploadFile, name: str | None = None) -> tables.NamedFile:
     """Some clients send a whole path as the name. A Windows path splits at either slash."""
     given = (file.filename or "") if name is None else name
-    return tables.Upload(PureWindowsPath(given).name[:_LONGEST_NAME], file.file)
+    return tables.NamedFile(PureWindowsPath(given).name[:_LONGEST_NAME], file.file)
 
 
 @router.post("/uploads", status_code=201, max_body_size=MAX_UPLOAD_BYTES)

@@ -63,7 +63,7 @@ def describe_settings(trial: TrialReport, names: Sequence[str]) -> str:
 _LAYERS_IN_WORDS = 5
 
 
-def in_words(architecture: str) -> str:
+def describe_architecture(architecture: str) -> str:
     """Like `2 hidden layers of 64 and 32 units`."""
     sizes = parse_architecture(architecture)
     if not sizes:

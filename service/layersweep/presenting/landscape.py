@@ -8,7 +8,7 @@ from statistics import fmean
 from layersweep.backend import Backend
 from layersweep_workers.reports import SweepSummary, TrialQuery, TrialReport
 
-Place = tuple[int, int]
+DepthAndWidth = tuple[int, int]
 """Hidden layers, and the width of the widest."""
 
 _YARDSTICKS = 10
@@ -16,11 +16,11 @@ _RANGES = {"log_loss": (0, inf), "rmse": (0, inf), "mae": (0, inf), "r2": (-inf,
 
 
 def precedence(trial: TrialReport) -> tuple[float, bool, int, float]:
-    """Which trial stands for a place: the best ranked, or else the one that came furthest."""
+    """Which trial stands for a size: the best ranked, or else the one that came furthest."""
     return trial.rank or inf, trial.score is None, -trial.fits, trial.loss or 0
 
 
-def leaders_by_place(trials: Sequence[TrialReport]) -> dict[Place, TrialReport]:
+def leaders_by_size(trials: Sequence[TrialReport]) -> dict[DepthAndWidth, TrialReport]:
     scored = [
         each for each in trials if each.state in ("done", "stopped") and each.score is not None
     ]

@@ -5,10 +5,10 @@ from dataclasses import fields
 
 from layersweep.presenting.formatting import (
     METRIC_NAMES,
+    describe_architecture,
     describe_settings,
     format_duration,
     format_score,
-    in_words,
 )
 from layersweep.wording import count, listed
 from layersweep_engine.conclusion.findings import Findings
@@ -169,7 +169,7 @@ def _software(sweep: SweepReport) -> str:
 
 
 def _network(trial: TrialReport) -> str:
-    return f"{in_words(trial.architecture)} ({count(trial.parameters, 'parameter')})"
+    return f"{describe_architecture(trial.architecture)} ({count(trial.parameters, 'parameter')})"
 
 
 def _telling_settings(settings: Settings) -> list[str]:

@@ -10,7 +10,7 @@ from layersweep.backend.local import LocalBackend
 from layersweep.server.app import create_app
 from layersweep_engine.errors import InputError
 from layersweep_workers.broker import Broker
-from layersweep_workers.embedded import BackgroundRunner
+from layersweep_workers.embedded import EmbeddedWorker
 from layersweep_workers.environment import broker_url
 from layersweep_workers.store import open_store
 
@@ -45,12 +45,12 @@ def open_server(token: str, threads: int | None = None) -> Iterator[uvicorn.Serv
     url = broker_url()
     with (
         open_store() as store,
-        Broker(store, url) if url else BackgroundRunner(store, threads) as dispatcher,
+        Broker(store, url) if url else EmbeddedWorker(store, threads) as dispatcher,
     ):
 
-        async def check_runner() -> None:
+        async def check_worker() -> None:
             """A service that takes sweeps and trains none is worse than one that has ended."""
-            if isinstance(dispatcher, BackgroundRunner) and dispatcher.failure:
+            if isinstance(dispatcher, EmbeddedWorker) and dispatcher.failure:
                 raise dispatcher.failure
 
         yield uvicorn.Server(
@@ -60,7 +60,7 @@ def open_server(token: str, threads: int | None = None) -> Iterator[uvicorn.Serv
                 access_log=False,  # It would print the token in a link's query string.
                 server_header=False,
                 timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-                callback_notify=check_runner,
+                callback_notify=check_worker,
                 timeout_notify=1,
             )
         )

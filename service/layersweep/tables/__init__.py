@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from layersweep.tables.predicting.predictions import predict_batches as predict_batches
     from layersweep.tables.predicting.predictions import predicted_values as predicted_values
     from layersweep.tables.predicting.predictions import prediction_table as prediction_table
+    from layersweep.tables.raw import NamedFile as NamedFile
     from layersweep.tables.raw import Source as Source
-    from layersweep.tables.raw import Upload as Upload
 
 _EXPORTS = {
     "cells": ("MISSING_MARKERS",),
@@ -43,7 +43,7 @@ _EXPORTS = {
         "predicted_values",
         "prediction_table",
     ),
-    "raw": ("Source", "Upload"),
+    "raw": ("Source", "NamedFile"),
 }
 
 

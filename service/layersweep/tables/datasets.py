@@ -7,8 +7,8 @@ import numpy as np
 
 from layersweep.tables.columns.features import assemble, describe
 from layersweep.tables.columns.kinds import Column
-from layersweep.tables.columns.summary import ask_for_task, summarise
-from layersweep.tables.columns.survey import Survey, survey_table
+from layersweep.tables.columns.summary import ask_for_task, make_inspection
+from layersweep.tables.columns.typed import TypedTable, type_table
 from layersweep.tables.formats.frames import is_pandas, read_frame, to_series
 from layersweep.tables.formats.sources import open_table
 from layersweep.tables.inspection import Inspection
@@ -33,7 +33,7 @@ class Table:
 def inspect_table(source: Source, options: ReadingOptions = _DEFAULTS) -> Inspection:
     """How a source would be read. It needs no target."""
     with open_table(source, options) as table:
-        return summarise(survey_table(table, options))
+        return make_inspection(type_table(table, options))
 
 
 def read_table(source: Source, options: ReadingOptions) -> Table:
@@ -41,8 +41,8 @@ def read_table(source: Source, options: ReadingOptions) -> Table:
         if not options.target:
             names = listing(unique_names(table.headings))
             raise InputError(f"Name the column to predict with --target. The columns are {names}.")
-        survey = survey_table(table, options)
-    return Table(_build_dataset(survey, options), summarise(survey))
+        typed = type_table(table, options)
+    return Table(_build_dataset(typed, options), make_inspection(typed))
 
 
 def read_arrays(
@@ -78,10 +78,10 @@ def read_arrays(
         update["category"] = (*options.category, *update["target"])
     options = options.model_copy(update=update)
     table.batches = iter([Batch(columns, batch.rows)])
-    survey = survey_table(table, options)
-    dataset = _build_dataset(survey, options)
+    typed = type_table(table, options)
+    dataset = _build_dataset(typed, options)
     schema = dataset.schema.model_copy(update={"columns": tuple(names), "named": named})
-    return Table(replace(dataset, schema=schema), summarise(survey))
+    return Table(replace(dataset, schema=schema), make_inspection(typed))
 
 
 def _split_targets(y: Any) -> list[Any]:
@@ -93,14 +93,14 @@ def _split_targets(y: Any) -> list[Any]:
     return [y if is_column or isinstance(y, list) else np.asarray(y)]
 
 
-def _build_dataset(survey: Survey, options: ReadingOptions) -> Dataset:
-    targets = list(survey.targets.values())
+def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
+    targets = list(typed.targets.values())
     task, labels = targets[0].task, targets[0].labels
     if task is None:
         raise InputError(ask_for_task(targets[0]))
-    columns = survey.features
+    columns = typed.features
     if not columns:
-        reasons = [f"{quote(survey.columns[i].name)} ({why})" for i, why in survey.left_out.items()]
+        reasons = [f"{quote(typed.columns[i].name)} ({why})" for i, why in typed.left_out.items()]
         remedy = (
             f"Left out: {', '.join(reasons[:8])}. Add rows or columns, or give --keep COLUMN."
             if reasons
@@ -113,20 +113,22 @@ def _build_dataset(survey: Survey, options: ReadingOptions) -> Dataset:
         targets=tuple(target.column.name for target in targets),
         classes=labels.levels if labels else (),
         label_type=targets[0].label_type,
-        columns=tuple(column.name for column in survey.columns.values()),
-        named=survey.named,
+        columns=tuple(column.name for column in typed.columns.values()),
+        named=typed.named,
         missing=options.missing,
-        decimal=survey.form.decimal or ".",
+        decimal=typed.form.decimal or ".",
     )
     values = {column.name: column.values for column in columns}
-    choices = survey.choices
+    named_columns = typed.named_columns
     return Dataset(
         schema,
-        assemble(schema.features, values, len(survey.rows)),
+        assemble(schema.features, values, len(typed.rows)),
         np.column_stack([target.values.values for target in targets]).astype(np.float64),
-        groups=None if survey.group is None else _group_codes(survey.columns[survey.group]),
-        order=None if choices.order is None else _complete(survey, choices.order, "order"),
-        weights=None if choices.weight is None else _weights(survey, choices.weight),
+        groups=None if typed.group is None else _group_codes(typed.columns[typed.group]),
+        order=None
+        if named_columns.order is None
+        else _complete(typed, named_columns.order, "order"),
+        weights=None if named_columns.weight is None else _weights(typed, named_columns.weight),
     )
 
 
@@ -135,13 +137,13 @@ def _group_codes(column: Column) -> Indices:
     return np.unique(column.values, return_inverse=True, equal_nan=False)[1].astype(np.int64)
 
 
-def _complete(survey: Survey, index: int, option: str) -> Doubles:
-    column = survey.columns[index]
+def _complete(typed: TypedTable, index: int, option: str) -> Doubles:
+    column = typed.columns[index]
     if column.kind != "number" and (option, column.kind) != ("order", "date"):
         needed = "numbers or dates" if option == "order" else "numbers"
         raise InputError(f"--{option} needs {needed}, which {quote(column.name)} does not hold.")
     if column.missing:
-        row = survey.rows[np.isnan(column.values).argmax()]
+        row = typed.rows[np.isnan(column.values).argmax()]
         raise InputError(
             f"--{option} needs a value in every row, but {quote(column.name)} has none in "
             f"row {row}. Fill it in, or delete the row."
@@ -149,10 +151,10 @@ def _complete(survey: Survey, index: int, option: str) -> Doubles:
     return column.values.astype(np.float64)
 
 
-def _weights(survey: Survey, index: int) -> Doubles:
-    weights, name = _complete(survey, index, "weight"), quote(survey.columns[index].name)
+def _weights(typed: TypedTable, index: int) -> Doubles:
+    weights, name = _complete(typed, index, "weight"), quote(typed.columns[index].name)
     if weights.min() < 0:
-        row = survey.rows[(weights < 0).argmax()]
+        row = typed.rows[(weights < 0).argmax()]
         raise InputError(f"The weight {name} is negative in row {row}. Weights start at zero.")
     if not weights.any():
         raise InputError(f"The weight {name} is zero in every row. Give some rows a weight.")

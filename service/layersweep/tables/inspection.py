@@ -9,7 +9,7 @@ Kind = Literal["number", "category", "date", "text"]
 Role = Literal["feature", "target", "group", "order", "weight", "ignored"]
 
 
-class Form(Record):
+class SourceForm(Record):
     """How the source is written. What does not apply to its format is None."""
 
     format: Literal["text", "arff", "excel", "parquet", "frame", "array"]
@@ -39,6 +39,6 @@ class Inspection(Record):
     """Rows without a target, which `rows` does not count."""
     task: Task | None
     columns: list[ColumnReport]
-    form: Form
+    form: SourceForm
     notes: list[str]
     """Every choice that was made, in sentences to show before training."""

@@ -7,18 +7,18 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep_engine.arrays import Indices
 
 Source: TypeAlias = Any
-"""A path, an `Upload`, a NumPy array, a pandas or polars frame, rows, or a dict of columns."""
+"""A path, a `NamedFile`, a NumPy array, a pandas or polars frame, rows, or a dict of columns."""
 
 BATCH_CELLS = 2_000_000
 NO_ROWS = "The table has no rows of data. Check that it was saved whole."
 
 
 @dataclass(frozen=True)
-class Upload:
+class NamedFile:
     """A file's content. Its name is only ever shown, never opened."""
 
     name: str
@@ -58,7 +58,7 @@ class RawTable:
     headings: list[str]
     """A column's name as written; empty where it has none."""
     batches: Iterator[Batch]
-    form: Form
+    form: SourceForm
     categories: frozenset[int] = frozenset()
     """The columns that the source itself declares to be categories."""
     notes: list[str] = field(default_factory=list)

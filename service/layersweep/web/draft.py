@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from layersweep.backend import Backend, Preview
 from layersweep.tables.inspection import ColumnReport, Inspection
-from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
+from layersweep.web.form import COLUMN_USES, SECTIONS, FormValues
 from layersweep_engine.errors import InputError
 from layersweep_engine.networks.architecture import parse_architecture
 from layersweep_engine.spec import FileOptions, ReadingOptions
@@ -18,10 +18,10 @@ class Draft:
     sections = SECTIONS
     column_uses = COLUMN_USES
 
-    def __init__(self, backend: Backend, answers: Answers) -> None:
-        self._backend, self._answers = backend, answers
-        self.upload = backend.get_upload(answers.get("upload"))
-        self.test = backend.get_upload(answers.get("test")) if answers.get("test") else None
+    def __init__(self, backend: Backend, form: FormValues) -> None:
+        self._backend, self._form = backend, form
+        self.upload = backend.get_upload(form.get("upload"))
+        self.test = backend.get_upload(form.get("test")) if form.get("test") else None
         self.threads = sum(worker.threads for worker in backend.list_workers())
         self.problem: str | None = None
         self.preview: Preview | None = None
@@ -32,7 +32,7 @@ class Draft:
             self.problem = str(error)
             # The columns stay in view, since that is where most mistakes are put right.
             with suppress(InputError):
-                options = answers.options(FileOptions.model_fields)
+                options = form.options(FileOptions.model_fields)
                 self.inspection = backend.inspect(self.upload, **options)
 
     @property
@@ -54,14 +54,14 @@ class Draft:
     def targets(self) -> list[str]:
         """The choice outlasts an option under which the file cannot be read."""
         if self.inspection is None:
-            return list(filter(None, [self._answers.get("target")]))
+            return list(filter(None, [self._form.get("target")]))
         return [column.name for column in self.inspection.columns]
 
     @property
     def seconds(self) -> float:
         """Under a time budget the cost is that budget, however many threads share it."""
         assert self.preview is not None
-        threads = 1 if self._answers.get("time") else self.threads or 1
+        threads = 1 if self._form.get("time") else self.threads or 1
         return self.preview.cost / threads
 
     @property
@@ -80,15 +80,15 @@ class Draft:
     def columns(self) -> list[ColumnReport]:
         """Of a wide table: the first that match the search, and all that were given a use."""
         columns = self.inspection.columns if self.inspection else []
-        sought = self._answers.get("find").casefold()
+        sought = self._form.get("find").casefold()
         matching = [column.name for column in columns if sought in column.name.casefold()]
-        shown = {*matching[:_LISTED_COLUMNS], *self._answers.uses, self._answers.get("target")}
+        shown = {*matching[:_LISTED_COLUMNS], *self._form.uses, self._form.get("target")}
         return [column for column in columns if column.name in shown]
 
     def _read(self) -> None:
-        if self._answers.get("target"):
-            self.preview = self._backend.preview(self.upload, **self._answers.options())
+        if self._form.get("target"):
+            self.preview = self._backend.preview(self.upload, **self._form.options())
             self.inspection = self.preview.inspection
         else:
-            options = self._answers.options(ReadingOptions.model_fields)
+            options = self._form.options(ReadingOptions.model_fields)
             self.inspection = self._backend.inspect(self.upload, **options)

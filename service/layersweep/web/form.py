@@ -1,4 +1,4 @@
-"""The options of a new sweep as form fields, made from the spec, and the answers to them."""
+"""The options of a new sweep as form fields, made from the spec, and the values given in them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ SECTIONS = [
 ]
 
 
-class Answers:
+class FormValues:
     """What was typed and chosen, still as text. The spec alone judges it."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:

@@ -11,11 +11,11 @@ import layersweep
 from layersweep import tables
 from layersweep.export.onnx import networks, to_onnx
 from layersweep_engine.data.schema import Feature, Schema
-from layersweep_engine.kernels.layout import INPUT, Code, Unit
-from layersweep_engine.networks.ensemble import Model, Voter
+from layersweep_engine.kernels.layout import INPUT, InputCode, Unit
+from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.networks.network import Network
 from layersweep_engine.spec import ReadingOptions
-from layersweep_engine.sweep.preprocessing import fit_encoding
+from layersweep_engine.sweep.preprocessing import learn_input_rules
 
 ROWS = 120
 
@@ -66,20 +66,22 @@ def untrained_model(frame, y, class_weights=None, **options):
     output = "softmax" if classes > 2 else "logistic" if classes else "identity"
     voters = []
     for scaling, bins, share in ("standard", 0, 0.5), ("robust", 8, 0.3), ("robust", 8, 0.2):
-        encoding = fit_encoding(dataset, np.arange(dataset.rows), scaling, bins)
-        sizes = len(encoding), 7, outputs
-        network = Network(sizes, "tanh", output, encoding=encoding, columns=len(schema.features))
+        input_rules = learn_input_rules(dataset, np.arange(dataset.rows), scaling, bins)
+        sizes = len(input_rules), 7, outputs
+        network = Network(
+            sizes, "tanh", output, input_rules=input_rules, columns=len(schema.features)
+        )
         network.randomise(random)
         scale, shift = (np.ones(outputs), 0) if classes else random.normal(size=(2, outputs))
-        voters.append(Voter(network, scale, shift + np.zeros(outputs)).with_share(share))
-    return Model(schema, voters, "three networks", class_weights)
+        voters.append(ScaledNetwork(network, scale, shift + np.zeros(outputs)).with_share(share))
+    return Ensemble(schema, voters, "three networks", class_weights)
 
 
 def one_network_model(network):
     features = [Feature(column=f"x{index}") for index in range(network.columns)]
     schema = Schema(task="regression", features=features, targets=["a", "b"])
     network.randomise(np.random.default_rng(0))
-    return Model(schema, [Voter(network, np.ones(2), np.zeros(2))])
+    return Ensemble(schema, [ScaledNetwork(network, np.ones(2), np.zeros(2))])
 
 
 def numbers(random):
@@ -87,7 +89,7 @@ def numbers(random):
 
 
 def test_the_exporter_has_every_code_and_unit_of_the_engine():
-    assert networks.CODES.keys() == set(Code)
+    assert networks.CODES.keys() == set(InputCode)
     assert networks.UNITS.keys() == set(Unit)
 
 
@@ -98,10 +100,10 @@ def test_each_activation_agrees(unit):
     assert_agrees(model, numbers(np.random.default_rng(1)))
 
 
-@pytest.mark.parametrize("code", Code, ids=lambda code: code.name)
+@pytest.mark.parametrize("code", InputCode, ids=lambda code: code.name)
 def test_each_input_code_agrees(code):
-    rules = [(code, 2, 1, 0.5, 0.25), (Code.SCALED, 1, 0, 1, 0), (code, 0, -1, 2, -3)]
-    model = one_network_model(Network((3, 2), encoding=np.array(rules, INPUT)))
+    rules = [(code, 2, 1, 0.5, 0.25), (InputCode.SCALED, 1, 0, 1, 0), (code, 0, -1, 2, -3)]
+    model = one_network_model(Network((3, 2), input_rules=np.array(rules, INPUT)))
     frame = numbers(np.random.default_rng(1))
     frame.loc[:5, "x2"] = [1, np.nan, np.inf, -np.inf, 1e300, 1e20]
     assert_agrees(model, frame)

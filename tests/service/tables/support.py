@@ -5,7 +5,7 @@ from layersweep_engine.spec import ReadingOptions
 
 
 def upload(content):
-    return tables.Upload("table", content.encode() if isinstance(content, str) else content)
+    return tables.NamedFile("table", content.encode() if isinstance(content, str) else content)
 
 
 def read(content, target="y", **options):

@@ -129,7 +129,7 @@ def test_limits_hold_for_every_source(monkeypatch, limit, words, form):
 def test_a_huge_gzip_is_refused_from_its_beginning():
     file = io.BytesIO(gzip.compress(b"1,2\n" * 1_000_000) * 1000)
     with pytest.raises(InputError, match="20,000,000 rows"):
-        read(tables.Upload("huge.gz", file), target="2")
+        read(tables.NamedFile("huge.gz", file), target="2")
     assert file.tell() < len(file.getvalue()) / 10
 
 

@@ -174,7 +174,7 @@ def test_a_wrong_encoding_or_path_says_why(tmp_path):
 
 def test_an_uploaded_file_is_left_open():
     file = io.BytesIO(CLEAN.encode())
-    read(tables.Upload("table.csv", file))
+    read(tables.NamedFile("table.csv", file))
     assert not file.closed
 
 

@@ -13,7 +13,7 @@ import layersweep
 from layersweep.backend import connect
 from layersweep.presenting.html.notebook import render_notebook
 from layersweep.presenting.html.report import render_report
-from layersweep_workers.embedded import BackgroundRunner
+from layersweep_workers.embedded import EmbeddedWorker
 from layersweep_workers.store import open_store
 from tests.service.support import ENDLESS, EXAMPLE, QUICK
 
@@ -78,7 +78,7 @@ def test_from_a_dropped_file_to_predictions(no_worker, page, service, markup_fil
     button(page, "Start the sweep").click()
 
     expect(page.locator("#progress")).to_contain_text("No worker is running")
-    with open_store() as store, BackgroundRunner(store):
+    with open_store() as store, EmbeddedWorker(store):
         expect(page.locator("h1 .badge")).to_have_text("done")
     sweep = service.client.get_sweep(2)
     expect(page.locator(".answer")).to_contain_text(f"accuracy of {sweep.estimate.value:.4f}")

@@ -8,7 +8,7 @@ import pytest
 from layersweep.presenting.charts import diagnostics, landscape, sizes
 from layersweep.presenting.charts.figure import log_axis
 from layersweep.presenting.charts.trials import frontier
-from layersweep.presenting.formatting import in_words
+from layersweep.presenting.formatting import describe_architecture
 from layersweep.web.network import draw_network
 from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.data.schema import Schema
@@ -125,7 +125,7 @@ def test_a_network_is_drawn_with_its_own_sizes(name, classes, drawn, left_out):
 
 
 def test_architectures_in_words():
-    assert list(map(in_words, ["linear", "1", "64x64", "64x32x8", "9x8x7x6x5x4"])) == [
+    assert list(map(describe_architecture, ["linear", "1", "64x64", "64x32x8", "9x8x7x6x5x4"])) == [
         "no hidden layer",
         "1 hidden layer of 1 unit",
         "2 hidden layers of 64 units",

@@ -14,7 +14,7 @@ from layersweep.backend import connect
 from layersweep.presenting import methods
 from layersweep.presenting.html.overview import Overview
 from layersweep.presenting.html.report import render_report
-from layersweep.web.form import COLUMN_USES, SECTIONS, Answers
+from layersweep.web.form import COLUMN_USES, SECTIONS, FormValues
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec import Spec, parse_spec
 from layersweep_engine.trials.settings import Scaling
@@ -126,7 +126,7 @@ def test_a_draft_keeps_its_columns_in_view_beside_a_mistake(service):
     text = read(service, f"/new?upload={upload}&target=diagnosis&layers=3-1")
     assert "runs backwards" in text
     assert "31 columns" in text
-    empty = service.client.upload(tables.Upload("empty.csv", b"")).id
+    empty = service.client.upload(tables.NamedFile("empty.csv", b"")).id
     assert "The file could not be read" in read(service, f"/new?upload={empty}")
 
 
@@ -144,11 +144,11 @@ def test_the_form_offers_every_option():
 def test_answers_become_options():
     uses = ["ignore:a, b:c", "ignore:d", "target:z", "group:who", "ignore:y", ""]
     typed = [("target", "y"), ("layers", " 1-2 "), ("early_stopping", "off"), ("seed", "")]
-    options = Answers(typed + [("use", use) for use in uses]).options()
+    options = FormValues(typed + [("use", use) for use in uses]).options()
     expected = {"target": ["y", "z"], "ignore": ["a, b:c", "d"], "group": "who", "layers": [1, 2]}
     assert parse_spec(options) == parse_spec(expected | {"early_stopping": False})
     with pytest.raises(InputError, match="Only one column can be the group"):
-        Answers([("use", "group:a"), ("use", "group:b")]).options()
+        FormValues([("use", "group:a"), ("use", "group:b")]).options()
 
 
 @pytest.mark.parametrize(

@@ -85,10 +85,10 @@ def claim(
     Only an `idle` claimant gets a suspect pack; any other gets nothing, and so runs dry.
     `starving_only` passes over every sweep that has a pack running.
     """
-    while (sweep_id := _most_deserving(store, claimant, starving_only)) is not None:
+    while (sweep_id := _next_sweep(store, claimant, starving_only)) is not None:
         try:
             return _take(store, claimant, sweep_id, idle)
-        except _OutrunError:
+        except _TakenError:
             continue
     return None
 
@@ -136,12 +136,12 @@ def lock_sweep(connection: Connection, sweep_id: int) -> Row[*tuple[Any, ...]] |
     return connection.execute(_LOCK, {"sweep_id": sweep_id}).one_or_none()
 
 
-class _OutrunError(Exception):
+class _TakenError(Exception):
     """The chosen sweep has no pack for this claimant by the time that its row is locked."""
 
 
 @reads
-def _most_deserving(connection: Connection, claimant: Claimant, starving_only: bool) -> int | None:
+def _next_sweep(connection: Connection, claimant: Claimant, starving_only: bool) -> int | None:
     """Sweeps share the workers equally. Among equals the young go first, and the old take turns."""
     waiting = select(sweeps.c.id).where(
         sweeps.c.state.in_(ACTIVE), claimant.scope, exists().where(_OF_SWEEP, QUEUED)
@@ -161,9 +161,9 @@ def _take(connection: Connection, claimant: Claimant, sweep_id: int, idle: bool)
     )
     pack = connection.execute(first.order_by(packs.c.deaths, packs.c.id).limit(1)).one_or_none()
     if sweep is None or pack is None or sweep.state not in ACTIVE:
-        raise _OutrunError
+        raise _TakenError
     if sweep.local and claimant.sweep_id is None:
-        raise _OutrunError
+        raise _TakenError
     if pack.deaths >= SUSPECT_DEATHS and not idle:
         return None
 

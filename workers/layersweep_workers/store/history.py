@@ -28,19 +28,19 @@ RESULT_COLUMNS = (*_NUMBERS, fits.c.curve, fits.c.predictions, fits.c.weights)
 _TRIALS_PER_QUERY = 1000  # Databases limit the parameters of one statement.
 
 
-class Inputs(NamedTuple):
+class SweepInputs(NamedTuple):
     spec: Spec
     dataset: str
     test_dataset: str | None
 
 
 @reads
-def get_inputs(connection: Connection, sweep_id: int) -> Inputs:
+def get_inputs(connection: Connection, sweep_id: int) -> SweepInputs:
     inputs = select(sweep_details.c.spec, sweeps.c.dataset, sweeps.c.test_dataset).join(sweeps)
     row = connection.execute(inputs.where(sweeps.c.id == sweep_id)).one_or_none()
     if row is None:
         raise no_such_sweep(sweep_id)
-    return Inputs(Spec.model_validate(row.spec), row.dataset, row.test_dataset)
+    return SweepInputs(Spec.model_validate(row.spec), row.dataset, row.test_dataset)
 
 
 @reads

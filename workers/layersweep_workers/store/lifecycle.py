@@ -44,8 +44,10 @@ class NewSweep:
     versions: Mapping[str, str]
 
     @property
-    def inputs(self) -> history.Inputs:
-        return history.Inputs(self.spec, self.dataset.hash, self.test.hash if self.test else None)
+    def inputs(self) -> history.SweepInputs:
+        return history.SweepInputs(
+            self.spec, self.dataset.hash, self.test.hash if self.test else None
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -59,7 +61,7 @@ class Extension(NamedTuple):
 
 
 @writes
-def create(connection: Connection, new: NewSweep, plan: rounds.Plan) -> int:
+def create(connection: Connection, new: NewSweep, plan: rounds.PackedRound) -> int:
     """Store a sweep with its first round, unless its key has been used for the same sweep."""
     fingerprint = new.fingerprint
     same_key = select(sweeps.c.id, sweeps.c.fingerprint).where(sweeps.c.key == new.key)

@@ -42,7 +42,7 @@ def find_sweep(connection: Connection, reference: str | int) -> int:
 @reads
 def get_summary(connection: Connection, sweep_id: int) -> SweepSummary:
     row = _one(connection, _summaries(), sweep_id)
-    return SweepSummary.model_validate(_summarise(connection, row))
+    return SweepSummary.model_validate(_summary_fields(connection, row))
 
 
 @reads
@@ -53,7 +53,9 @@ def get_sweep(connection: Connection, sweep_id: int) -> SweepReport:
         .join_from(sweeps, sweep_details)
         .join(datasets, datasets.c.hash == sweeps.c.dataset)
     )
-    return SweepReport.model_validate(_summarise(connection, _one(connection, detailed, sweep_id)))
+    return SweepReport.model_validate(
+        _summary_fields(connection, _one(connection, detailed, sweep_id))
+    )
 
 
 @reads
@@ -70,7 +72,7 @@ def list_sweeps(
     page = newest_first.offset(min(offset, MAX_ID)).limit(min(limit or MAX_ID, MAX_ID))
     rows = connection.execute(page).all()
     return SweepPage.model_validate(
-        {"total": total, "sweeps": [_summarise(connection, row) for row in rows]}
+        {"total": total, "sweeps": [_summary_fields(connection, row) for row in rows]}
     )
 
 
@@ -110,7 +112,7 @@ def _one(
     return row
 
 
-def _summarise(connection: Connection, row: Row[*tuple[Any, ...]]) -> Mapping[str, Any]:
+def _summary_fields(connection: Connection, row: Row[*tuple[Any, ...]]) -> Mapping[str, Any]:
     orphaned = row.apparent_state != row.state
     finished_at = row.touched if orphaned else row.finished_at
     share = (row.cost_done + (row.cost_unrecorded or 0)) / (row.cost_total or 1)

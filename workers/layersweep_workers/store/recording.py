@@ -27,14 +27,14 @@ from layersweep_workers.store.schema import (
     trials,
 )
 
-Outcome = Literal["held", "over", "last"]
+PackState = Literal["held", "over", "last"]
 """The pack has fits left; or is finished or lost; or ended its round, and is kept for planning."""
 
 
 @writes
 def record_fits(
     connection: Connection, claim: Claim, spec: Spec, results: Sequence[FitResult]
-) -> Outcome:
+) -> PackState:
     lock_sweep(connection, claim.sweep_id)
     stored = connection.scalar(select(packs.c.fits).where(claim.guard).with_for_update())
     if stored is None:
@@ -63,7 +63,7 @@ def record_fits(
 
 
 @writes
-def record_round(connection: Connection, claim: Claim, plan: rounds.Plan) -> bool:
+def record_round(connection: Connection, claim: Claim, plan: rounds.PackedRound) -> bool:
     if held := _use_up(connection, claim):
         rounds.stop_trials(connection, claim.sweep_id)
         rounds.add_round(connection, claim.sweep_id, plan)

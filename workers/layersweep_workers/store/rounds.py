@@ -17,7 +17,7 @@ StoredPack = list[list[float]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class PackedRound:
     """A round, cut into packs."""
 
     trials: Sequence[Trial]
@@ -33,7 +33,7 @@ def decode_pack(stored: StoredPack) -> dict[Fit, float]:
     return {Fit(*map(int, fit)): cost for *fit, cost in stored}
 
 
-def add_round(connection: Connection, sweep_id: int, plan: Plan) -> None:
+def add_round(connection: Connection, sweep_id: int, plan: PackedRound) -> None:
     new = {trial.number for trial in plan.trials}
     revive_trials(connection, sweep_id, {fit.trial for pack in plan.packs for fit in pack} - new)
     if plan.trials:

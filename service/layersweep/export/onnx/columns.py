@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from layersweep.export.onnx.graph import Graph, Value
+from layersweep.export.onnx.graph import Graph, Tensor
 from layersweep.tables import MISSING_MARKERS
 from layersweep.tables.columns.dates import TIME_OF_DAY
 from layersweep.tables.columns.features import is_unchanged
@@ -12,7 +12,7 @@ from layersweep.tables.predicting.matching import UNSEEN, Levels
 from layersweep_engine.data.schema import Feature, Schema
 
 
-def read_features(graph: Graph, schema: Schema) -> Value:
+def read_features(graph: Graph, schema: Schema) -> Tensor:
     """Float32, as (features, rows): that way round, picking features copies whole runs."""
     first_features = {feature.column: feature for feature in schema.features}
     columns = {name: _read_column(graph, schema, each) for name, each in first_features.items()}
@@ -25,7 +25,7 @@ def read_features(graph: Graph, schema: Schema) -> Value:
     return graph("Where", graph("IsInf", table), np.nan, table)
 
 
-def _read_column(graph: Graph, schema: Schema, feature: Feature) -> Value:
+def _read_column(graph: Graph, schema: Schema, feature: Feature) -> Tensor:
     if feature.kind == "category":
         cells = graph.input(feature.column, object, "A category; empty text if missing.")
         codes = _codes_by_spelling(schema, feature)
@@ -63,7 +63,7 @@ def _codes_by_spelling(schema: Schema, feature: Feature) -> dict[str, float]:
     return {"None": np.nan} | codes
 
 
-def _transform(graph: Graph, feature: Feature, cells: Value) -> Value:
+def _transform(graph: Graph, feature: Feature, cells: Tensor) -> Tensor:
     if not is_unchanged(feature):
         cells = graph("Sub", cells, graph.constant(feature.origin, np.float64))
         cells = graph("Div", cells, graph.constant(feature.unit, np.float64))
@@ -72,7 +72,7 @@ def _transform(graph: Graph, feature: Feature, cells: Value) -> Value:
     return graph.cast(cells, np.float32)
 
 
-def _rounded_cosine(graph: Graph, turns: Value) -> Value:
+def _rounded_cosine(graph: Graph, turns: Tensor) -> Tensor:
     """To six decimals. It goes by way of Sin, which more runtimes have for doubles than Cos."""
     quarter, circle, steps = (graph.constant(each, np.float64) for each in (0.25, 2 * np.pi, 1e6))
     phase = graph("Sub", turns, graph("Round", turns))

@@ -8,11 +8,11 @@ import numpy as np
 from onnx import helper
 
 from layersweep.export.onnx.columns import read_features
-from layersweep.export.onnx.graph import ROWS, Graph, Value
+from layersweep.export.onnx.graph import ROWS, Graph, Tensor
 from layersweep.export.onnx.networks import encode, forward
 from layersweep.tables import class_labels
 from layersweep_engine.errors import InputError
-from layersweep_engine.networks.ensemble import Model
+from layersweep_engine.networks.ensemble import Ensemble
 
 # The oldest that have every operator used, so that the most runtimes can open the file.
 _OPERATOR_SETS = {"": 13, "ai.onnx.ml": 2}
@@ -20,7 +20,7 @@ _MOST_PARAMETERS = 500_000_000
 """As float32, they nearly fill the 2 GB that a protocol buffer can hold."""
 
 
-def to_onnx(model: Model) -> bytes:
+def to_onnx(model: Ensemble) -> bytes:
     """Inputs are the raw columns, by name. Outputs are the prediction, then any probabilities."""
     if sum(voter.network.parameter_count for voter in model.voters) > _MOST_PARAMETERS:
         raise InputError("An ONNX file holds 2 GB, and this model is larger. Pick the simplest.")
@@ -45,20 +45,20 @@ def to_onnx(model: Model) -> bytes:
     return bytes(exported.SerializeToString())
 
 
-def _vote(graph: Graph, model: Model, features: Value) -> Value:
-    # Networks that were trained on the same fold mostly share their encoding.
-    inputs: dict[bytes, Value] = {}
+def _vote(graph: Graph, model: Ensemble, features: Tensor) -> Tensor:
+    # Networks that were trained on the same fold mostly share their input rules.
+    inputs: dict[bytes, Tensor] = {}
     votes = []
     for voter in model.voters:
-        encoding = voter.network.encoding
-        if (key := encoding.tobytes()) not in inputs:
-            inputs[key] = encode(graph, features, encoding)
+        input_rules = voter.network.input_rules
+        if (key := input_rules.tobytes()) not in inputs:
+            inputs[key] = encode(graph, features, input_rules)
         outputs = graph.cast(forward(graph, inputs[key], voter.network), np.float64)
         votes.append(graph("Mul", outputs, graph.constant(voter.scale, np.float64)))
     return reduce(lambda total, vote: graph("Add", total, vote), votes)
 
 
-def _add_numbers(graph: Graph, model: Model, total: Value) -> None:
+def _add_numbers(graph: Graph, model: Ensemble, total: Tensor) -> None:
     shift = graph.constant(sum(voter.shift for voter in model.voters), np.float64)
     numbers, targets = graph("Add", total, shift), len(model.schema.targets)
     if targets == 1:
@@ -66,7 +66,7 @@ def _add_numbers(graph: Graph, model: Model, total: Value) -> None:
     graph.output("prediction", numbers, np.float64, [ROWS] if targets == 1 else [ROWS, targets])
 
 
-def _add_classes(graph: Graph, model: Model, total: Value) -> None:
+def _add_classes(graph: Graph, model: Ensemble, total: Tensor) -> None:
     if model.voters[0].network.sizes[-1] == 1:
         one = graph.constant(1, np.float64)
         second = graph("Min", total, one)

@@ -10,7 +10,7 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 ROWS = "rows"
 """The dimension whose length the caller chooses."""
 
-Value = str
+Tensor = str
 """The name of a tensor in the graph."""
 
 
@@ -24,31 +24,33 @@ class Graph:
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []
 
-    def __call__(self, operator: str, *operands: Value | float, **attributes: Any) -> Value:
+    def __call__(self, operator: str, *operands: Tensor | float, **attributes: Any) -> Tensor:
         """Add a node. A plain number among its operands becomes a float32 constant."""
         inputs = [each if isinstance(each, str) else self.constant(each) for each in operands]
         output = self._claim(f"{operator}_{len(self._nodes)}")
         self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Value:
+    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Tensor:
         name = self._claim(f"constant_{len(self._constants)}")
         self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return name
 
-    def indices(self, values: ArrayLike) -> Value:
+    def indices(self, values: ArrayLike) -> Tensor:
         return self.constant(values, np.int64)
 
-    def cast(self, value: Value, dtype: DTypeLike) -> Value:
+    def cast(self, value: Tensor, dtype: DTypeLike) -> Tensor:
         return self("Cast", value, to=_element_type(dtype))
 
-    def input(self, name: str, dtype: DTypeLike, description: str) -> Value:
+    def input(self, name: str, dtype: DTypeLike, description: str) -> Tensor:
         self._inputs.append(
             helper.make_tensor_value_info(name, _element_type(dtype), [ROWS], description)
         )
         return name
 
-    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
+    def output(
+        self, name: str, value: Tensor, dtype: DTypeLike, shape: Sequence[int | str]
+    ) -> None:
         name = self._claim(name)
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, _element_type(dtype), shape))

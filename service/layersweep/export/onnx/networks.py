@@ -4,24 +4,24 @@ from collections.abc import Callable
 
 import numpy as np
 
-from layersweep.export.onnx.graph import Graph, Value
-from layersweep_engine.kernels.layout import Code, Structs, Unit
+from layersweep.export.onnx.graph import Graph, Tensor
+from layersweep_engine.kernels.layout import InputCode, Structs, Unit
 from layersweep_engine.networks.network import Network
 
 
-def _clipped(graph: Graph, x: Value) -> Value:
+def _clipped(graph: Graph, x: Tensor) -> Tensor:
     x = graph("Clip", x, -1e6, 1e6)
     return graph("Div", x, graph("Sqrt", graph("Add", graph("Div", graph("Mul", x, x), 9), 1)))
 
 
-CODES: dict[Code, Callable[[Graph, Value], Value]] = {
-    Code.SCALED: lambda graph, x: x,
-    Code.CLIPPED: _clipped,
-    Code.RAMP: lambda graph, x: graph("Clip", x, -0.5, 0.5),
-    Code.LEVEL: lambda graph, x: graph.cast(graph("Equal", x, 0), np.float32),
+CODES: dict[InputCode, Callable[[Graph, Tensor], Tensor]] = {
+    InputCode.SCALED: lambda graph, x: x,
+    InputCode.CLIPPED: _clipped,
+    InputCode.RAMP: lambda graph, x: graph("Clip", x, -0.5, 0.5),
+    InputCode.LEVEL: lambda graph, x: graph.cast(graph("Equal", x, 0), np.float32),
 }
 
-UNITS: dict[Unit, Callable[[Graph, Value], Value]] = {
+UNITS: dict[Unit, Callable[[Graph, Tensor], Tensor]] = {
     Unit.IDENTITY: lambda graph, z: z,
     Unit.RELU: lambda graph, z: graph("Relu", z),
     Unit.LOGISTIC: lambda graph, z: graph("Sigmoid", z),
@@ -34,13 +34,13 @@ UNITS: dict[Unit, Callable[[Graph, Value], Value]] = {
 }
 
 
-def encode(graph: Graph, features: Value, encoding: Structs) -> Value:
+def encode(graph: Graph, features: Tensor, input_rules: Structs) -> Tensor:
     """A network's inputs, as (inputs, rows). Each run of rules with one code is one step."""
-    runs = np.split(encoding, np.flatnonzero(np.diff(encoding["code"])) + 1)
+    runs = np.split(input_rules, np.flatnonzero(np.diff(input_rules["code"])) + 1)
     return graph("Concat", *(_apply_rules(graph, features, rules) for rules in runs), axis=0)
 
 
-def forward(graph: Graph, inputs: Value, network: Network) -> Value:
+def forward(graph: Graph, inputs: Tensor, network: Network) -> Tensor:
     """The outputs, as (rows, outputs)."""
     values, layers = inputs, network.layers()
     for depth, (weights, biases) in enumerate(layers, 1):
@@ -51,8 +51,10 @@ def forward(graph: Graph, inputs: Value, network: Network) -> Value:
     return values
 
 
-def _apply_rules(graph: Graph, features: Value, rules: Structs) -> Value:
+def _apply_rules(graph: Graph, features: Tensor, rules: Structs) -> Tensor:
     shift, scale, fill = (graph.constant(rules[key][:, None]) for key in ("shift", "scale", "fill"))
     cells = graph("Gather", features, graph.indices(rules["column"]), axis=0)
-    encoded = CODES[Code(rules["code"][0])](graph, graph("Mul", graph("Sub", cells, shift), scale))
+    encoded = CODES[InputCode(rules["code"][0])](
+        graph, graph("Mul", graph("Sub", cells, shift), scale)
+    )
     return graph("Where", graph("IsNaN", cells), fill, encoded)

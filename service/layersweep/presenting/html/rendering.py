@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from layersweep.presenting import formatting
-from layersweep.presenting.formatting import in_words
+from layersweep.presenting.formatting import describe_architecture
 from layersweep.presenting.html import assets
 from layersweep.wording import count
 from layersweep_workers.reports import ACTIVE, SweepSummary
@@ -53,7 +53,7 @@ def make_environment(*folders: Path) -> Environment:
         "ago": _ago,
         "count": count,
         "duration": formatting.format_duration,
-        "in_words": in_words,
+        "describe_architecture": describe_architecture,
         "metric": formatting.METRIC_NAMES.__getitem__,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,

@@ -14,7 +14,7 @@ from layersweep.presenting.formatting import (
     format_duration,
     format_score,
 )
-from layersweep.presenting.landscape import comparable_scores, leaders_by_place
+from layersweep.presenting.landscape import comparable_scores, leaders_by_size
 from layersweep.presenting.text.terminal import format_table, plain
 from layersweep.presenting.text.trials import format_trials
 from layersweep.wording import count
@@ -93,7 +93,7 @@ def _unranked(state: TrialState, page: TrialPage) -> list[str]:
 
 
 def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialReport]) -> list[str]:
-    leaders = leaders_by_place([trial for trial in trials if trial.layers])
+    leaders = leaders_by_size([trial for trial in trials if trial.layers])
     if len(leaders) < 3:
         return []
     depths, widths = (_spread(sorted(set(axis))) for axis in zip(*leaders, strict=True))

@@ -1,1 +1,1 @@
-"""Types a raw table's columns and gives them roles, starting at `survey`."""
+"""Types a raw table's columns and gives them roles, starting at `typed`."""

@@ -10,7 +10,7 @@ import polars as pl
 from layersweep.tables import limits
 from layersweep.tables.columns.dates import has_date_name
 from layersweep.tables.columns.features import suits_float32
-from layersweep.tables.columns.kinds import Forced, Typist
+from layersweep.tables.columns.kinds import ColumnReader, Forced
 from layersweep.tables.columns.numbers import Notation, Values, parse_numbers
 from layersweep.tables.raw import NO_ROWS, RawTable
 from layersweep_engine.arrays import Indices
@@ -24,7 +24,7 @@ class Gathered:
 
     columns: list[pl.Series]
     rows: Indices
-    typist: Typist
+    reader: ColumnReader
 
 
 class _Numbers:
@@ -57,10 +57,10 @@ def gather(
     if first is None or not len(first.rows):
         raise InputError(NO_ROWS)
     limits.check_size(len(first.rows), len(names))
-    typist = Typist.for_table(table, first, options)
+    reader = ColumnReader.for_table(table, first, options)
     second = next(table.batches, None)
     if second is None:
-        return Gathered(list(first.columns), first.rows, typist)
+        return Gathered(list(first.columns), first.rows, reader)
 
     numbers = {
         index: _Numbers()
@@ -68,7 +68,7 @@ def gather(
         if index not in verbatim
         and not has_date_name(names[index])
         and forced.get(index) in (None, "number")
-        and _starts_as_numbers(cells, typist.notation)
+        and _starts_as_numbers(cells, reader.notation)
     }
     others: list[list[pl.Series]] = [[] for _ in names]
     rows = []
@@ -76,7 +76,7 @@ def gather(
         rows.append(batch.rows)
         for index, cells in enumerate(batch.columns):
             if index in numbers:
-                parsed = typist.parse(names[index], cells, batch.rows, forced.get(index))
+                parsed = reader.parse(names[index], cells, batch.rows, forced.get(index))
                 numbers[index].extend(parsed.values)
             else:
                 is_text = cells.dtype == pl.String
@@ -85,7 +85,7 @@ def gather(
         numbers[index].series() if index in numbers else pl.concat(pieces)
         for index, pieces in enumerate(others)
     ]
-    return Gathered(columns, np.concatenate(rows), typist)
+    return Gathered(columns, np.concatenate(rows), reader)
 
 
 def _starts_as_numbers(cells: pl.Series, notation: Notation) -> bool:

@@ -75,7 +75,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Typist:
+class ColumnReader:
     """Turns cells into columns, by the rules of one table."""
 
     notation: Notation
@@ -84,7 +84,7 @@ class Typist:
     """Whether 1,234 is a thousand and more when nothing else in the table tells."""
 
     @classmethod
-    def for_table(cls, table: RawTable, first: Batch, options: FileOptions) -> "Typist":
+    def for_table(cls, table: RawTable, first: Batch, options: FileOptions) -> "ColumnReader":
         decimal = options.decimal or find_decimal(first.columns)
         notation = Notation(options.missing, decimal, certain=options.decimal is not None)
         return cls(notation, options.date_order, table.form.separator == ",")

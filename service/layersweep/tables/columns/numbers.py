@@ -52,7 +52,7 @@ def find_decimal(columns: Sequence[pl.Series]) -> Mark | None:
     """The decimal mark that the first rows of a table show beyond doubt, if any."""
     rows = max(10, _SAMPLE_CELLS // max(len(columns), 1))
     text = [cells.head(rows) for cells in columns if cells.dtype == pl.String]
-    return _evident_mark(_undress(strip(pl.concat(text)), ""), margin=20) if text else None
+    return _evident_mark(_strip_units(strip(pl.concat(text)), ""), margin=20) if text else None
 
 
 def find_suffix(text: pl.Series) -> str:
@@ -95,7 +95,7 @@ def _parse_text(text: pl.Series, notation: Notation, suffix: str) -> Parsed:
     if plain.null_count() == text.null_count():
         return Parsed(plain.to_numpy(), _NO_ROWS)
 
-    bare = _undress(text, suffix)
+    bare = _strip_units(text, suffix)
     mark = notation.decimal if notation.certain else _evident_mark(bare) or notation.decimal
     values = _parse_grouped(bare, mark or ".")
     strays = (values.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.int64)
@@ -113,7 +113,7 @@ def _parse_plain(text: pl.Series, mark: Mark | None) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def _undress(text: pl.Series, suffix: str) -> pl.Series:
+def _strip_units(text: pl.Series, suffix: str) -> pl.Series:
     """Take off units and currency signs, and write a negative number with a leading hyphen."""
     cell = pl.first().str.strip_suffix(suffix).str.strip_chars_end()
     cell = cell.str.replace_all("[−–]", "-").str.replace(r"^\((.+)\)$|^(.+[0-9])-$", "-${1}${2}")

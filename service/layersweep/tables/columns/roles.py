@@ -31,7 +31,7 @@ _FEWEST_ROWS_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
-class Choices:
+class NamedColumns:
     """The columns that the options name, by index."""
 
     targets: list[int]
@@ -50,7 +50,7 @@ class Choices:
         return {i for i in (*self.targets, self.group, self.order, self.weight) if i is not None}
 
     @classmethod
-    def resolve(cls, options: ReadingOptions, names: list[str]) -> "Choices":
+    def resolve(cls, options: ReadingOptions, names: list[str]) -> "NamedColumns":
         index = NameIndex(names)
 
         def each(option: str) -> list[int]:
@@ -127,7 +127,7 @@ def only_names_rows(column: Column, leads_unnamed: bool, others: list[Column]) -
         return IDENTIFIER if _words(column.name) == "id" or column.distinct > rows / 2 else None
     if leads_unnamed and column.distinct >= 0.9 * rows:
         has_headings = any(not other.name.startswith("column_") for other in others)
-        return IDENTIFIER if has_headings or _dwarfs(column, others) else None
+        return IDENTIFIER if has_headings or _looks_like_serial_numbers(column, others) else None
     return None
 
 
@@ -155,7 +155,7 @@ def _counts_rows(column: Column) -> bool:
     return bool((np.diff(column.values) > 0).all())
 
 
-def _dwarfs(column: Column, others: list[Column]) -> bool:
+def _looks_like_serial_numbers(column: Column, others: list[Column]) -> bool:
     """Whether these are long serial numbers beside columns of far smaller measurements."""
     largest = max((other.span[1] for other in others if other.kind == "number"), default=0)
     return bool(np.median(column.present) >= max(100_000, 100 * largest))

@@ -1,4 +1,4 @@
-"""Putting a survey into words: the inspection, and the lines that are shown before training."""
+"""A typed table in words: the inspection, and the lines that are shown before training."""
 
 from collections import Counter
 
@@ -7,8 +7,8 @@ import numpy as np
 from layersweep.tables.columns import roles
 from layersweep.tables.columns.dates import TIME_OF_DAY
 from layersweep.tables.columns.kinds import Column
-from layersweep.tables.columns.survey import ASKED, Survey
 from layersweep.tables.columns.targets import Target
+from layersweep.tables.columns.typed import ASKED, TypedTable
 from layersweep.tables.inspection import ColumnReport, Inspection
 from layersweep.wording import count, flag, listing, quote, shorten
 
@@ -17,20 +17,20 @@ _MOST_COLUMN_NOTES = 5
 _SENTINELS = (-9999.0, -999.0, -200.0, -99.0, 999.0, 9999.0, 99999.0)
 
 
-def summarise(survey: Survey) -> Inspection:
-    target = next(iter(survey.targets.values()), None)
+def make_inspection(typed: TypedTable) -> Inspection:
+    target = next(iter(typed.targets.values()), None)
     return Inspection(
-        rows=len(survey.rows),
-        dropped_rows=survey.dropped_rows,
+        rows=len(typed.rows),
+        dropped_rows=typed.dropped_rows,
         task=target.task if target else None,
-        columns=[_report(survey, index) for index in survey.columns],
-        form=survey.form,
+        columns=[_report(typed, index) for index in typed.columns],
+        form=typed.form,
         notes=[
-            _overview(survey),
-            *_form_notes(survey),
-            *_target_notes(survey),
-            *_role_notes(survey),
-            *_column_notes(survey),
+            _overview(typed),
+            *_form_notes(typed),
+            *_target_notes(typed),
+            *_role_notes(typed),
+            *_column_notes(typed),
         ],
     )
 
@@ -42,13 +42,13 @@ def ask_for_task(target: Target) -> str:
     )
 
 
-def _report(survey: Survey, index: int) -> ColumnReport:
-    column, role = survey.columns[index], survey.role(index)
+def _report(typed: TypedTable, index: int) -> ColumnReport:
+    column, role = typed.columns[index], typed.role(index)
     shown = column
-    reason = "" if role == "feature" else survey.left_out.get(index, ASKED)
-    if target := survey.targets.get(index):
+    reason = "" if role == "feature" else typed.left_out.get(index, ASKED)
+    if target := typed.targets.get(index):
         shown, reason = target.values, target.reason or ASKED
-    elif role == "group" and survey.choices.group is None:
+    elif role == "group" and typed.named_columns.group is None:
         reason = "its name, and its values repeat"
     is_countable = shown.levels or len(shown.values) <= _MOST_ROWS_TO_COUNT
     return ColumnReport(
@@ -74,34 +74,34 @@ def _examples(column: Column) -> list[str]:
     return [each[11:] if is_clock else each.removesuffix(" 00:00:00") for each in moments]
 
 
-def _overview(survey: Survey) -> str:
-    kinds = Counter(column.kind for column in survey.features)
+def _overview(typed: TypedTable) -> str:
+    kinds = Counter(column.kind for column in typed.features)
     parts = [
         count(kinds[kind], kind, "categories" if kind == "category" else None)
         for kind in ("number", "category", "date")
         if kinds[kind]
     ]
-    sentence = f"{count(len(survey.rows), 'row')} and {count(kinds.total(), 'feature')}"
+    sentence = f"{count(len(typed.rows), 'row')} and {count(kinds.total(), 'feature')}"
     return f"{sentence}: {', '.join(parts)}." if parts else f"{sentence}."
 
 
-def _form_notes(survey: Survey) -> list[str]:
-    notes = list(survey.notes)
-    if survey.form.header == 0:
+def _form_notes(typed: TypedTable) -> list[str]:
+    notes = list(typed.notes)
+    if typed.form.header == 0:
         notes.append(
             "There is no header, so the columns are column_1, column_2 and so on; "
             "--header 1 takes the first row as names."
         )
-    if survey.form.encoding == "cp1252":
+    if typed.form.encoding == "cp1252":
         notes.append("The text is read as Windows-1252; --encoding names another encoding.")
     return notes
 
 
-def _target_notes(survey: Survey) -> list[str]:
-    if not survey.targets:
+def _target_notes(typed: TypedTable) -> list[str]:
+    if not typed.targets:
         return []
-    target = next(iter(survey.targets.values()))
-    names = listing([each.column.name for each in survey.targets.values()])
+    target = next(iter(typed.targets.values()))
+    names = listing([each.column.name for each in typed.targets.values()])
     because = f", as {target.reason}" if target.reason else ""
     if target.task is None:
         notes = [ask_for_task(target)]
@@ -111,38 +111,42 @@ def _target_notes(survey: Survey) -> list[str]:
         classes = count(len(target.labels.levels), "class", "classes")
         hint = "; --task regression predicts a quantity" if "whole" in target.reason else ""
         notes = [f"Classification of {names} into {classes}{because}{hint}."]
-    if survey.dropped_rows:
-        notes.append(f"Dropped {count(survey.dropped_rows, 'row')} without a target.")
+    if typed.dropped_rows:
+        notes.append(f"Dropped {count(typed.dropped_rows, 'row')} without a target.")
     return notes
 
 
-def _role_notes(survey: Survey) -> list[str]:
+def _role_notes(typed: TypedTable) -> list[str]:
     notes = []
     by_reason: dict[str, list[str]] = {}
-    for index, reason in sorted(survey.left_out.items()):
-        if survey.role(index) == "ignored":
-            by_reason.setdefault(reason, []).append(survey.columns[index].name)
+    for index, reason in sorted(typed.left_out.items()):
+        if typed.role(index) == "ignored":
+            by_reason.setdefault(reason, []).append(typed.columns[index].name)
     if by_reason:
         parts = [f"{listing(names)} ({reason})" for reason, names in by_reason.items()]
         is_judgement = by_reason.keys() - {ASKED, roles.EMPTY, roles.CONSTANT}
         hint = " --keep COLUMN makes one a feature." if is_judgement else ""
         notes.append(f"Left out: {'; '.join(parts)}.{hint}")
-    if survey.group is not None:
-        group = survey.columns[survey.group]
-        hint = "; --group none turns that off" if survey.choices.group is None else ""
+    if typed.group is not None:
+        group = typed.columns[typed.group]
+        hint = "; --group none turns that off" if typed.named_columns.group is None else ""
         notes.append(
             f"Rows with the same {quote(group.name)} ({count(group.distinct, 'group')}) "
             f"stay together in every split{hint}."
         )
-    if survey.choices.order is not None:
-        notes.append(f"Validated forward along {quote(survey.columns[survey.choices.order].name)}.")
-    if survey.choices.weight is not None:
-        notes.append(f"Rows are weighted by {quote(survey.columns[survey.choices.weight].name)}.")
+    if typed.named_columns.order is not None:
+        notes.append(
+            f"Validated forward along {quote(typed.columns[typed.named_columns.order].name)}."
+        )
+    if typed.named_columns.weight is not None:
+        notes.append(
+            f"Rows are weighted by {quote(typed.columns[typed.named_columns.weight].name)}."
+        )
     return notes
 
 
-def _column_notes(survey: Survey) -> list[str]:
-    used = [*(target.column for target in survey.targets.values()), *survey.features]
+def _column_notes(typed: TypedTable) -> list[str]:
+    used = [*(target.column for target in typed.targets.values()), *typed.features]
     notes = [note for column in used for note in column.notes]
     if len(notes) > _MOST_COLUMN_NOTES:
         hidden = count(len(notes) - _MOST_COLUMN_NOTES, "more note")

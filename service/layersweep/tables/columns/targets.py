@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from layersweep.tables.cells import ABSENCE_WORDS, MISSING_MARKERS, tidy_text
-from layersweep.tables.columns.kinds import FEW_VALUES, Column, Forced, Typist, categories
+from layersweep.tables.columns.kinds import FEW_VALUES, Column, ColumnReader, Forced, categories
 from layersweep.tables.columns.spellings import drop_zero_fraction
 from layersweep.wording import flag, listing, quote
 from layersweep_engine.arrays import Indices
@@ -43,13 +43,13 @@ def read_target(
     name: str,
     cells: pl.Series,
     rows: Indices,
-    typist: Typist,
+    reader: ColumnReader,
     forced: Forced | None,
     task: Task | None,
 ) -> Target:
     if task == "regression" and forced == "declared":
         forced = None
-    column = typist.column(name, cells, rows, forced)
+    column = reader.column(name, cells, rows, forced)
     if column.missing == len(column.values):
         raise InputError(f"The target {quote(name)} has no values. Choose another --target.")
     if column.kind == "date" and task != "classification":

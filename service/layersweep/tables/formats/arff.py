@@ -7,7 +7,7 @@ from itertools import chain
 from layersweep.tables.formats.delimited import split_blocks
 from layersweep.tables.formats.margins import without_margins
 from layersweep.tables.formats.separators import Dialect
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep.tables.limits import check_size
 from layersweep.tables.raw import RawTable
 from layersweep_engine.errors import InputError
@@ -44,5 +44,5 @@ def read_arff(blocks: Iterator[str], encoding: str) -> RawTable:
     rest = chain([rows], (_COMMENT.sub("", block) for block in blocks))
     batches = split_blocks(rest, dialect, len(headings), first.count("\n", 0, data.end()) + 1)
     notes: list[str] = []
-    form = Form(format="arff", encoding=encoding)
+    form = SourceForm(format="arff", encoding=encoding)
     return RawTable(headings, without_margins(batches, headings, notes), form, nominal, notes)

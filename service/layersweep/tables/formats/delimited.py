@@ -11,7 +11,7 @@ from layersweep.tables import limits
 from layersweep.tables.formats.layout import SAMPLE_ROWS, Row, find_layout
 from layersweep.tables.formats.margins import without_margins
 from layersweep.tables.formats.separators import SPACES, Dialect, find_separator, squeeze
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep.tables.raw import BATCH_CELLS, Batch, Expected, RawTable, batch_rows
 from layersweep.wording import count
 from layersweep_engine.errors import InputError
@@ -49,7 +49,9 @@ def read_delimited(
     first_row = sample[layout.start][0] if has_rows else len(lines) + 1
     rest = first.split("\n", first_row - 1)[-1] if has_rows else ""
     batches = split_blocks(chain([rest], blocks), dialect, len(layout.headings), first_row)
-    form = Form(format="text", encoding=encoding, separator=dialect.separator, header=layout.header)
+    form = SourceForm(
+        format="text", encoding=encoding, separator=dialect.separator, header=layout.header
+    )
     batches = without_margins(batches, layout.headings, layout.notes)
     return RawTable(layout.headings, batches, form, notes=layout.notes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep.tables.raw import Batch, RawTable, Source
 from layersweep_engine.errors import InputError
 
@@ -25,7 +25,7 @@ def read_frame(source: Source) -> RawTable:
         raise InputError("The columns differ in length. Give each one a value for every row.")
     categories = frozenset(index for index, each in enumerate(values) if is_categorical(each))
     batch = Batch(columns, np.arange(1, len(columns[0]) + 1))
-    form = Form(format="frame" if any(headings) else "array")
+    form = SourceForm(format="frame" if any(headings) else "array")
     return RawTable(headings, iter([batch]), form, categories)
 
 

@@ -21,7 +21,7 @@ _VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|
 
 
 @dataclass(frozen=True)
-class Layout:
+class HeaderLayout:
     headings: list[str]
     header: int
     """The header's row, from 1; 0 for none."""
@@ -40,7 +40,7 @@ def commonest_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layout:
+def find_layout(rows: list[Row], header: int | None, expected: Expected) -> HeaderLayout:
     """Find the header in a grid's first rows, unless it is given."""
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
@@ -53,7 +53,7 @@ def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layo
     if header == 0:
         start = body.first_full_row()
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
-        return Layout([""] * body.width, 0, start, notes)
+        return HeaderLayout([""] * body.width, 0, start, notes)
 
     if not any(rows[header - 1]):
         raise InputError(f"--header is {header}, but that row is empty. Give the row of names.")
@@ -63,7 +63,7 @@ def find_layout(rows: list[Row], header: int | None, expected: Expected) -> Layo
     while start < min(len(rows) - 1, header + 2) and body.is_caption(rows[start]):
         start += 1
         notes.append(f"Skipped row {start}, which belongs to the header.")
-    return Layout(_headings(rows[header - 1], rows[start:]), header, start, notes)
+    return HeaderLayout(_headings(rows[header - 1], rows[start:]), header, start, notes)
 
 
 class _Body:

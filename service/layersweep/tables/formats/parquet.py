@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from layersweep.tables.formats.frames import is_categorical, read_frame, to_series
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep.tables.limits import check_size
 from layersweep.tables.names import unique_names
 from layersweep.tables.raw import Batch, RawTable, Source, batch_rows
@@ -24,7 +24,7 @@ class _Origin(Record):
 
     headings: list[str]
     categories: frozenset[int]
-    form: Form
+    form: SourceForm
 
 
 def to_parquet(source: Source, file: IO[bytes]) -> None:
@@ -49,7 +49,7 @@ def read_parquet(file: IO[bytes], limited: bool) -> RawTable:
         if len(origin.headings) == empty.width:
             return RawTable(origin.headings, batches, origin.form, origin.categories)
     categories = frozenset(index for index, cells in enumerate(empty) if is_categorical(cells))
-    return RawTable(empty.columns, batches, Form(format="parquet"), categories)
+    return RawTable(empty.columns, batches, SourceForm(format="parquet"), categories)
 
 
 def _read_batches(scan: pl.LazyFrame, width: int, limited: bool) -> Iterator[Batch]:

@@ -61,7 +61,7 @@ def squeeze(line: str) -> str:
     return " ".join(line.split())
 
 
-class _Fit(NamedTuple):
+class _Suitability(NamedTuple):
     """How well a separator suits a sample."""
 
     names: int
@@ -88,11 +88,11 @@ def find_separator(lines: list[str], expected: Collection[str]) -> str:
     wanted = {fold(name) for name in expected}
     longest = max(map(len, filled[:_SAMPLE_LINES]))
     sample = filled[: max(3, min(_SAMPLE_LINES, _SAMPLE_CHARACTERS // longest))]
-    fits = {each: _fit(sample, each, wanted) for each in _SEPARATORS}
+    fits = {each: _suitability(sample, each, wanted) for each in _SEPARATORS}
     best = max(_SEPARATORS, key=lambda each: fits[each].rank)
     if fold(sample[0]) in wanted:  # One column, whose commas or spaces separate nothing.
         return min(_SEPARATORS, key=lambda each: fits[each].split)
-    rival, spaces = fits[best], _fit(sample, SPACES, wanted)
+    rival, spaces = fits[best], _suitability(sample, SPACES, wanted)
     if spaces.names != rival.names:
         return SPACES if spaces.names > rival.names else best
     if rival.split > 0.5:
@@ -106,15 +106,15 @@ def find_separator(lines: list[str], expected: Collection[str]) -> str:
     return SPACES if is_aligned else best
 
 
-def _fit(lines: list[str], separator: str, wanted: set[str]) -> _Fit:
+def _suitability(lines: list[str], separator: str, wanted: set[str]) -> _Suitability:
     try:
         # Line by line, so that a quote that this separator misreads spoils one row only.
         rows = [row for line in lines for _, row in Dialect(separator).split([line])]
     except InputError:
-        return _Fit(0, 0, 0, 0)
+        return _Suitability(0, 0, 0, 0)
     width = commonest_width(rows)
     cells = [cell.strip() for row in rows[-20:] for cell in row]
-    return _Fit(
+    return _Suitability(
         names=len(wanted.intersection(fold(cell) for row in rows[:10] for cell in row)),
         split=sum(len(row) > 1 for row in rows) / len(rows),
         even=sum(len(row) == width > 1 for row in rows) / len(rows),

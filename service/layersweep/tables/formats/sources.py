@@ -22,7 +22,7 @@ from layersweep.tables.formats.arff import is_arff, read_arff
 from layersweep.tables.formats.delimited import read_blocks, read_delimited
 from layersweep.tables.formats.frames import read_frame
 from layersweep.tables.formats.parquet import read_parquet
-from layersweep.tables.raw import UNKNOWN, Expected, RawTable, Source, Upload
+from layersweep.tables.raw import UNKNOWN, Expected, NamedFile, RawTable, Source
 from layersweep.wording import listing, quote
 from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
@@ -42,7 +42,7 @@ _OTHER_TEXT = re.compile(r'\s*(\[\s*\{|\{\s*"|<\?xml|<!doctype|<html)', re.IGNOR
 
 
 def is_file(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike | Upload)
+    return isinstance(source, str | os.PathLike | NamedFile)
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def open_table(
     if not is_file(source):
         yield read_frame(source)
         return
-    name = source.name if isinstance(source, Upload) else os.fspath(source)
+    name = source.name if isinstance(source, NamedFile) else os.fspath(source)
     with ExitStack() as stack:
         file = _open(source, stack)
         try:
@@ -70,7 +70,7 @@ def open_table(
 
 
 def _open(source: Source, stack: ExitStack) -> IO[bytes]:
-    if isinstance(source, Upload):
+    if isinstance(source, NamedFile):
         return io.BytesIO(source.content) if isinstance(source.content, bytes) else source.content
     file = stack.enter_context(open_input(source))
     if file.seekable():

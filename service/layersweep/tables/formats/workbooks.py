@@ -10,7 +10,7 @@ import polars as pl
 from layersweep.tables import limits
 from layersweep.tables.formats.layout import SAMPLE_ROWS, find_layout
 from layersweep.tables.formats.margins import without_margins
-from layersweep.tables.inspection import Form
+from layersweep.tables.inspection import SourceForm
 from layersweep.tables.names import NameIndex
 from layersweep.tables.raw import Batch, Expected, RawTable
 from layersweep.wording import listing, quote
@@ -53,7 +53,7 @@ def read_workbook(content: bytes, options: FileOptions, expected: Expected) -> R
         others = [name for name in workbook.sheet_names if name != sheet.name]
         notes.insert(0, f"Read sheet {quote(sheet.name)}; --sheet picks from {listing(others)}.")
     batch = Batch(grid.slice(layout.start).get_columns(), np.arange(layout.start, grid.height) + 1)
-    form = Form(format="excel", header=layout.header, sheet=sheet.name)
+    form = SourceForm(format="excel", header=layout.header, sheet=sheet.name)
     batches = without_margins(iter([batch]), layout.headings, notes)
     return RawTable(layout.headings, batches, form, notes=notes)
 

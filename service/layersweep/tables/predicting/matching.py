@@ -1,4 +1,4 @@
-"""Turning new cells into features, by what a schema learned."""
+"""Matching new rows to a schema: finding their columns and levels, and making their features."""
 
 import weakref
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from layersweep_engine.errors import InputError
 
 UNSEEN = -1.0
 
-_encoders: dict[int, "Encoder"] = {}
+_readers: dict[int, "FeatureReader"] = {}
 
 
 class Levels:
@@ -55,7 +55,7 @@ class Levels:
         return self._loose.get(loose_spelling(cell), UNSEEN)
 
 
-class Encoder:
+class FeatureReader:
     """What reading by one schema needs, worked out once, since one row must take microseconds."""
 
     def __init__(self, schema: Schema) -> None:
@@ -77,12 +77,12 @@ class Encoder:
         self._last_match: tuple[list[Any], list[int]] = ([None], [])
 
     @staticmethod
-    def of(schema: Schema) -> "Encoder":
-        # Keyed by identity, since hashing a schema takes longer than encoding a row.
-        if (encoder := _encoders.get(id(schema))) is None:
-            encoder = _encoders[id(schema)] = Encoder(schema.model_copy())
-            weakref.finalize(schema, _encoders.pop, id(schema), None)
-        return encoder
+    def of(schema: Schema) -> "FeatureReader":
+        # Keyed by identity, since hashing a schema takes longer than reading a row.
+        if (reader := _readers.get(id(schema))) is None:
+            reader = _readers[id(schema)] = FeatureReader(schema.model_copy())
+            weakref.finalize(schema, _readers.pop, id(schema), None)
+        return reader
 
     def positions(self, headings: list[Any]) -> list[int]:
         """Where each input is, among columns with these headings."""
@@ -92,7 +92,7 @@ class Encoder:
             self._last_match = headings, positions
         return positions
 
-    def encode(
+    def read(
         self, batch: Batch, positions: list[int], notation: Notation, date_order: str | None
     ) -> Floats:
         values = {
@@ -101,7 +101,7 @@ class Encoder:
         }
         return assemble(self.schema.features, values, len(batch.rows))
 
-    def encode_numbers(self, array: NDArray[Any], positions: list[int]) -> Floats | None:
+    def read_numbers(self, array: NDArray[Any], positions: list[int]) -> Floats | None:
         """The short way for an array of numbers. None if the schema has more than numbers."""
         if self.levels or self._has_dates:
             return None
@@ -109,7 +109,7 @@ class Encoder:
             array = array[:, positions]
         return self._scale(array)
 
-    def encode_rows(self, rows: Sequence[Sequence[Any]], positions: list[int]) -> Floats | None:
+    def read_rows(self, rows: Sequence[Sequence[Any]], positions: list[int]) -> Floats | None:
         """The short way for a few rows of Python values. None if any cell takes a closer look."""
         if self._has_dates:
             return None

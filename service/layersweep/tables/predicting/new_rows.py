@@ -17,8 +17,8 @@ from layersweep.tables.columns.numbers import (
 )
 from layersweep.tables.formats.frames import is_pandas
 from layersweep.tables.formats.sources import is_file, open_table
-from layersweep.tables.predicting.matching import UNSEEN, Encoder, Levels, locate
-from layersweep.tables.raw import NO_ROWS, Batch, Expected, RawTable, Source, Upload
+from layersweep.tables.predicting.matching import UNSEEN, FeatureReader, Levels, locate
+from layersweep.tables.raw import NO_ROWS, Batch, Expected, NamedFile, RawTable, Source
 from layersweep.wording import flag, listing, quote
 from layersweep_engine.arrays import Doubles, Floats
 from layersweep_engine.data.dataset import Dataset
@@ -50,10 +50,10 @@ def stream_features(
 
 def read_test(source: Source, schema: Schema, options: FileOptions = DEFAULTS) -> Dataset:
     """Rows with their targets, to score a model on. Rows without a target are dropped."""
-    encoder, wanted = Encoder.of(schema), [*schema.inputs, *schema.targets]
-    inputs = len(encoder.inputs)
+    reader, wanted = FeatureReader.of(schema), [*schema.inputs, *schema.targets]
+    inputs = len(reader.inputs)
     features, targets = [], []
-    with open_table(source, options, Expected(wanted, encoder.known_values)) as table:
+    with open_table(source, options, Expected(wanted, reader.known_values)) as table:
         for batch, positions, notation in _located(table, schema, wanted, options):
             columns = [
                 _read_target(schema, name, batch, position, notation)
@@ -61,8 +61,8 @@ def read_test(source: Source, schema: Schema, options: FileOptions = DEFAULTS) -
             ]
             values = np.column_stack(columns)
             known = np.isfinite(values).all(axis=1)
-            encoded = encoder.encode(batch, positions[:inputs], notation, options.date_order)
-            features.append(encoded[known])
+            read = reader.read(batch, positions[:inputs], notation, options.date_order)
+            features.append(read[known])
             targets.append(values[known])
     if not sum(map(len, targets)):
         raise InputError(f"No row of the test table has a value for {listing(schema.targets)}.")
@@ -71,10 +71,10 @@ def read_test(source: Source, schema: Schema, options: FileOptions = DEFAULTS) -
 
 def _read_quickly(source: Source, schema: Schema) -> Floats | None:
     """The common cases in memory, which need no parsing. None for the rest."""
-    encoder = Encoder.of(schema)
+    reader = FeatureReader.of(schema)
     if type(source) is np.ndarray:
         if source.ndim == 2 and source.dtype.kind in "fiub":
-            return encoder.encode_numbers(source, encoder.positions([""] * source.shape[1]))
+            return reader.read_numbers(source, reader.positions([""] * source.shape[1]))
         return None
     if isinstance(source, dict):
         source = [source]
@@ -90,17 +90,17 @@ def _read_quickly(source: Source, schema: Schema) -> Floats | None:
         headings, rows = source.columns.tolist(), source.to_numpy(object).tolist()
     else:
         return None
-    return encoder.encode_rows(rows, encoder.positions(headings))
+    return reader.read_rows(rows, reader.positions(headings))
 
 
 def _stream(source: Source, schema: Schema, options: FileOptions) -> Iterator[Floats]:
-    encoder, wanted = Encoder.of(schema), list(schema.inputs)
+    reader, wanted = FeatureReader.of(schema), list(schema.inputs)
     is_empty = True
-    expected = Expected(wanted, encoder.known_values)
-    with open_table(source, options, expected, limited=isinstance(source, Upload)) as table:
+    expected = Expected(wanted, reader.known_values)
+    with open_table(source, options, expected, limited=isinstance(source, NamedFile)) as table:
         for batch, positions, notation in _located(table, schema, wanted, options):
             is_empty = False
-            yield encoder.encode(batch, positions, notation, options.date_order)
+            yield reader.read(batch, positions, notation, options.date_order)
     if is_empty:
         raise InputError(NO_ROWS)
 

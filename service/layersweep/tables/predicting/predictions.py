@@ -14,7 +14,7 @@ from layersweep_engine.data.schema import Schema
 from layersweep_engine.spec.reading import FileOptions
 
 if TYPE_CHECKING:
-    from layersweep_engine.networks.ensemble import Model
+    from layersweep_engine.networks.ensemble import Ensemble
 
 
 def class_labels(schema: Schema) -> NDArray[Any]:
@@ -25,14 +25,14 @@ def class_labels(schema: Schema) -> NDArray[Any]:
     return labels.astype(schema.label_type)
 
 
-def predicted_values(model: "Model", outputs: Doubles) -> NDArray[Any]:
+def predicted_values(model: "Ensemble", outputs: Doubles) -> NDArray[Any]:
     """Labels or numbers: (rows,), or (rows, targets) if there are several."""
     if model.schema.task == "classification":
         return np.asarray(class_labels(model.schema)[model.choose(outputs)])
     return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
-def prediction_table(model: "Model", outputs: Doubles) -> pl.DataFrame:
+def prediction_table(model: "Ensemble", outputs: Doubles) -> pl.DataFrame:
     schema = model.schema
     if schema.task == "regression":
         several = len(schema.targets) > 1
@@ -44,7 +44,7 @@ def prediction_table(model: "Model", outputs: Doubles) -> pl.DataFrame:
 
 
 def predict_batches(
-    model: "Model", source: Source, options: FileOptions = DEFAULTS, threads: int = 1
+    model: "Ensemble", source: Source, options: FileOptions = DEFAULTS, threads: int = 1
 ) -> Iterator[pl.DataFrame]:
     """The prediction table in pieces: a row for each row of the source, in order."""
     # Many classes make the outputs far larger than the features.

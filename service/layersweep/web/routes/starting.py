@@ -8,33 +8,33 @@ from fastapi import Depends, Request, Response
 from layersweep import example
 from layersweep.http.routing import Local
 from layersweep.web.draft import Draft
-from layersweep.web.form import Answers
+from layersweep.web.form import FormValues
 from layersweep.web.routes.guard import page, page_router, redirect
 
 router = page_router()
 
 
-async def _answers(request: Request) -> Answers:
-    return Answers(request.query_params.multi_items())
+async def _form(request: Request) -> FormValues:
+    return FormValues(request.query_params.multi_items())
 
 
-Given = Annotated[Answers, Depends(_answers)]
+Submitted = Annotated[FormValues, Depends(_form)]
 
 
 @router.get("/new")
-def draft_page(backend: Local, answers: Given) -> Response:
-    if not answers.get("upload"):
+def draft_page(backend: Local, form: Submitted) -> Response:
+    if not form.get("upload"):
         return redirect("/")
-    return page("new.html", draft=Draft(backend, answers), answers=answers)
+    return page("new.html", draft=Draft(backend, form), form=form)
 
 
 @router.post("/new", status_code=201)
-def start_sweep(backend: Local, answers: Given) -> dict[str, int]:
-    test = answers.get("test")
+def start_sweep(backend: Local, form: Submitted) -> dict[str, int]:
+    test = form.get("test")
     sweep = backend.submit(
-        backend.get_upload(answers.get("upload")),
+        backend.get_upload(form.get("upload")),
         test=backend.get_upload(test) if test else None,
-        **answers.options(),
+        **form.options(),
     )
     return {"id": sweep.id}
 

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from layersweep_engine.networks.network import Network
-from layersweep_engine.sweep.preprocessing import MOST_LEVELS, fit_encoding
+from layersweep_engine.sweep.preprocessing import MOST_LEVELS, learn_input_rules
 from tests.engine.sweeping import make_dataset
 
 NAN = np.nan
@@ -11,9 +11,11 @@ NAN = np.nan
 def encode(training, new, scaling="standard", bins=0, categories=()):
     """What the kernels feed the first layer, read through an identity network."""
     dataset = make_dataset(training, np.zeros(len(training)), categories=categories)
-    encoding = fit_encoding(dataset, np.arange(dataset.rows), scaling, bins)
-    network = Network([len(encoding)] * 2, encoding=encoding, columns=dataset.features.shape[1])
-    network.weights[0][:] = np.eye(len(encoding))
+    input_rules = learn_input_rules(dataset, np.arange(dataset.rows), scaling, bins)
+    network = Network(
+        [len(input_rules)] * 2, input_rules=input_rules, columns=dataset.features.shape[1]
+    )
+    network.weights[0][:] = np.eye(len(input_rules))
     return network.predict(new)
 
 

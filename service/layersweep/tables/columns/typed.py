@@ -9,9 +9,9 @@ from layersweep.tables.cells import filled_span, is_blank
 from layersweep.tables.columns import roles
 from layersweep.tables.columns.gathering import Gathered, gather
 from layersweep.tables.columns.kinds import Column, Forced
-from layersweep.tables.columns.roles import Choices
+from layersweep.tables.columns.roles import NamedColumns
 from layersweep.tables.columns.targets import Target, read_target
-from layersweep.tables.inspection import Form, Role
+from layersweep.tables.inspection import Role, SourceForm
 from layersweep.tables.names import unique_names
 from layersweep.tables.raw import RawTable
 from layersweep_engine.arrays import Indices
@@ -22,15 +22,15 @@ ASKED = "as asked"
 
 
 @dataclass
-class Survey:
+class TypedTable:
     columns: dict[int, Column]
     """By position in the source, and without the rows that lack a target."""
     targets: dict[int, Target]
-    choices: Choices
+    named_columns: NamedColumns
     rows: Indices
     """The source's numbers of the rows that are used."""
     dropped_rows: int
-    form: Form
+    form: SourceForm
     named: bool
     notes: list[str]
     left_out: dict[int, str] = field(default_factory=dict)
@@ -42,9 +42,9 @@ class Survey:
             return "target"
         if index == self.group:
             return "group"
-        if index == self.choices.order:
+        if index == self.named_columns.order:
             return "order"
-        if index == self.choices.weight:
+        if index == self.named_columns.weight:
             return "weight"
         return "ignored" if index in self.left_out else "feature"
 
@@ -54,16 +54,16 @@ class Survey:
             column
             for index, column in self.columns.items()
             if self.role(index) == "feature"
-            or (index in self.choices.kept and index not in self.left_out)
+            or (index in self.named_columns.kept and index not in self.left_out)
         ]
 
 
-def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
+def type_table(table: RawTable, options: ReadingOptions) -> TypedTable:
     names = unique_names(table.headings)
-    choices = Choices.resolve(options, names)
-    forced = _forced_kinds(table, names, choices)
-    gathered = gather(table, names, forced, choices.special, options)
-    targets = _read_targets(gathered, names, forced, choices, options)
+    named_columns = NamedColumns.resolve(options, names)
+    forced = _forced_kinds(table, names, named_columns)
+    gathered = gather(table, names, forced, named_columns.special, options)
+    targets = _read_targets(gathered, names, forced, named_columns, options)
 
     used = np.ones(len(gathered.rows), bool)
     for target in targets.values():
@@ -76,20 +76,22 @@ def survey_table(table: RawTable, options: ReadingOptions) -> Survey:
             gathered.columns[index] = cells.filter(used)
         targets = {index: target.of_rows(used) for index, target in targets.items()}
 
-    margins = _margins(table, gathered.columns) - choices.special
+    margins = _margins(table, gathered.columns) - named_columns.special
     columns = {}
     for index, (name, cells) in enumerate(zip(names, gathered.columns, strict=True)):
         if index in targets:
             columns[index] = targets[index].column
         elif index not in margins:
-            columns[index] = gathered.typist.column(name, cells, rows, forced.get(index))
+            columns[index] = gathered.reader.column(name, cells, rows, forced.get(index))
         gathered.columns[index] = cells.clear()
 
-    form = table.form.model_copy(update={"decimal": gathered.typist.notation.decimal})
+    form = table.form.model_copy(update={"decimal": gathered.reader.notation.decimal})
     dropped = len(used) - len(rows)
-    survey = Survey(columns, targets, choices, rows, dropped, form, table.named, table.notes)
-    _assign_roles(survey, table)
-    return survey
+    typed = TypedTable(
+        columns, targets, named_columns, rows, dropped, form, table.named, table.notes
+    )
+    _assign_roles(typed, table)
+    return typed
 
 
 def _margins(table: RawTable, columns: list[pl.Series]) -> set[int]:
@@ -102,15 +104,17 @@ def _margins(table: RawTable, columns: list[pl.Series]) -> set[int]:
     return set(range(len(columns))) - set(filled_span(columns))
 
 
-def _forced_kinds(table: RawTable, names: list[str], choices: Choices) -> dict[int, Forced]:
+def _forced_kinds(
+    table: RawTable, names: list[str], named_columns: NamedColumns
+) -> dict[int, Forced]:
     unused = {index for index, name in enumerate(names) if roles.has_identifier_name(name)}
-    unused = (unused | choices.ignored) - choices.special
-    if choices.group is not None:
-        unused.add(choices.group)
+    unused = (unused | named_columns.ignored) - named_columns.special
+    if named_columns.group is not None:
+        unused.add(named_columns.group)
     forced: dict[int, Forced] = dict.fromkeys(unused, "unchecked")
     forced |= dict.fromkeys(table.categories, "declared")
-    forced |= dict.fromkeys(choices.numbers, "number")
-    forced |= dict.fromkeys(choices.categories, "category")
+    forced |= dict.fromkeys(named_columns.numbers, "number")
+    forced |= dict.fromkeys(named_columns.categories, "category")
     return forced
 
 
@@ -118,11 +122,11 @@ def _read_targets(
     gathered: Gathered,
     names: list[str],
     forced: dict[int, Forced],
-    choices: Choices,
+    named_columns: NamedColumns,
     options: ReadingOptions,
 ) -> dict[int, Target]:
     task = options.task
-    if len(choices.targets) > 1:
+    if len(named_columns.targets) > 1:
         if task == "classification":
             raise InputError("Classification takes one --target. Run a sweep for each.")
         task = "regression"
@@ -131,40 +135,40 @@ def _read_targets(
             names[index],
             gathered.columns[index],
             gathered.rows,
-            gathered.typist,
+            gathered.reader,
             forced.get(index),
             task,
         )
-        for index in choices.targets
+        for index in named_columns.targets
     }
 
 
-def _assign_roles(survey: Survey, table: RawTable) -> None:
-    choices, columns = survey.choices, survey.columns
-    vouched_for = choices.kept | choices.numbers | choices.categories
-    free = sorted(columns.keys() - choices.special - choices.ignored)
-    survey.group = choices.group
-    if choices.finds_group:
-        subjects = (i for i in free if i not in choices.kept and roles.is_subject(columns[i]))
-        survey.group = next(subjects, None)
-    survey.left_out = dict.fromkeys(choices.ignored & columns.keys(), ASKED)
+def _assign_roles(typed: TypedTable, table: RawTable) -> None:
+    named_columns, columns = typed.named_columns, typed.columns
+    vouched_for = named_columns.kept | named_columns.numbers | named_columns.categories
+    free = sorted(columns.keys() - named_columns.special - named_columns.ignored)
+    typed.group = named_columns.group
+    if named_columns.finds_group:
+        subjects = (i for i in free if i not in named_columns.kept and roles.is_subject(columns[i]))
+        typed.group = next(subjects, None)
+    typed.left_out = dict.fromkeys(named_columns.ignored & columns.keys(), ASKED)
 
     naming = {}
     for index in free:
         column = columns[index]
-        if index == survey.group or (table.form.format == "array" and column.kind == "number"):
+        if index == typed.group or (table.form.format == "array" and column.kind == "number"):
             continue  # Whoever builds an array of numbers has chosen its columns.
         if reason := roles.lacks_information(column):
-            survey.left_out[index] = reason
+            typed.left_out[index] = reason
         elif index not in vouched_for:
             leads_unnamed = index == 0 and not table.headings[0]
             others = [columns[other] for other in columns if other] if leads_unnamed else []
             if reason := roles.only_names_rows(column, leads_unnamed, others):
                 naming[index] = reason
     # A count from 1 that is all there is to learn from is the x of a curve.
-    if len(survey.features) == 1 and list(naming.values()) == [roles.ROW_NUMBER]:
+    if len(typed.features) == 1 and list(naming.values()) == [roles.ROW_NUMBER]:
         return
-    survey.left_out |= naming
+    typed.left_out |= naming
     for index in naming:
         if columns[index].kind == "category":
             columns[index] = replace(columns[index], kind="text", notes=())
