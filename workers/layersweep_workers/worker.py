@@ -175,19 +175,25 @@ class Worker:
             job.abandon()
 
     def _next_step(self) -> _RunningStep | None:
-        with self._changed:
-            while not self._stopping.is_set():
+        while True:
+            with self._changed:
+                if self._stopping.is_set():
+                    return None
                 free = len(self._running) < self.threads
-                alone = any(job.claim.suspect for job in self._jobs)
-                if not (free or self._stuck()):
-                    self._changed.wait()
-                elif running := self._start_step():
+                may_work = free or self._stuck()
+                if may_work and (running := self._start_step()):
                     return running
-                elif self._worth_looking and not (self._claiming or alone):
-                    self._claim(starving_only=not free)
-                else:
+                alone = any(job.claim.suspect for job in self._jobs)
+                if not (may_work and self._worth_looking) or self._claiming or alone:
                     self._changed.wait()
-        return None
+                    continue
+                self._claiming, self._worth_looking = True, False
+                idle = not self._jobs
+            job = None
+            try:
+                job = self._claim(idle, starving_only=not free)
+            finally:
+                self._end_claiming(job)
 
     def _stuck(self) -> bool:
         return time.monotonic() - self._running[-1].started > _STUCK_SECONDS
@@ -199,28 +205,23 @@ class Worker:
                 return self._running[-1]
         return None
 
-    def _claim(self, starving_only: bool) -> None:
-        """Called with the lock, which it lets go of while it asks the store."""
-        self._claiming, self._worth_looking = True, False
-        idle = not self._jobs
-        job = None
-        self._changed.release()
-        try:
-            claim = claims.claim(
-                self._store, self._claimant, idle=idle, starving_only=starving_only
-            )
-            if claim is not None:
-                with suppress(NotFoundError):
-                    cache = self.caches.get(claim.sweep_id, claim.revision)
-                    job = Job(self._store, claim, cache, self._on_round)
-        finally:
-            self._changed.acquire()
+    def _claim(self, idle: bool, starving_only: bool) -> Job | None:
+        """The store may be slow, so this runs without the lock, in one thread at a time."""
+        claim = claims.claim(self._store, self._claimant, idle=idle, starving_only=starving_only)
+        if claim is not None:
+            with suppress(NotFoundError):
+                cache = self.caches.get(claim.sweep_id, claim.revision)
+                return Job(self._store, claim, cache, self._on_round)
+        return None
+
+    def _end_claiming(self, job: Job | None) -> None:
+        with self._changed:
             self._claiming = False
+            self._nothing_to_claim = job is None or job.claim.suspect
+            if job is not None:
+                self._jobs.append(job)
+                self._worth_looking = True
             self._changed.notify_all()
-        self._nothing_to_claim = job is None or job.claim.suspect
-        if job is not None:
-            self._jobs.append(job)
-            self._worth_looking = True
 
     def _end(self, running: _RunningStep) -> None:
         with self._changed:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from layersweep_engine.arrays import Indices
-from layersweep_engine.conclusion import blending, diagnostics, models
+from layersweep_engine.conclusion import blending, bootstrap, diagnostics, models, selection
 from layersweep_engine.conclusion.baselines import constant_baseline, linear_baseline
 from layersweep_engine.conclusion.findings import Baselines, Findings, Member
 from layersweep_engine.conclusion.notes import notes_on_result
@@ -57,10 +57,7 @@ def conclude(
 
     with in_background(control, train_others) as others:
         rivals = _with_bytes(problem, _rivals(problem, ranking), load)
-        rows = models.rows_of_kept_outputs(problem, rivals[0].results)
-        predictions = np.array([models.out_of_fold(problem, r.trial, r.results) for r in rivals])
-        chosen = blending.blend(problem, rows, predictions, _screened(problem, ranking, results))
-        members = [(rivals[index], share) for index, share in chosen.shares.items()]
+        members, blended = _blend(problem, rivals, _screened(problem, ranking, results))
         voters = [_fold_voters(problem, member, share, control) for member, share in members]
         constant, constant_loss = constant_baseline(problem)
         folds = _fold_models(problem, rivals[0], voters)
@@ -73,7 +70,7 @@ def conclude(
         best=ranking[0].trial.number,
         simplest=simplest.number,
         members=contents,
-        estimate=blending.estimate(problem, score, chosen, constant),
+        estimate=bootstrap.estimate(problem, score, blended, constant),
         baselines=Baselines(constant=constant, linear=linear),
         test=None if test is None else _score_test(best, test, control),
         **diagnosis,
@@ -82,6 +79,21 @@ def conclude(
     return Conclusion(
         findings.model_copy(update={"notes": notes}), {"best": best, "simplest": single}
     )
+
+
+def _blend(
+    problem: Problem, rivals: Sequence[RankedTrial], screened: Indices
+) -> tuple[list[tuple[RankedTrial, float]], bootstrap.BlendScore]:
+    """The members of the best model with their shares, and how that blend scores."""
+    rows = models.rows_of_kept_outputs(problem, rivals[0].results)
+    predictions = np.array([models.out_of_fold(problem, r.trial, r.results) for r in rivals])
+    out_of_fold = selection.OutOfFold(rows, predictions, problem.residuals(rows, predictions))
+    weightings = bootstrap.resample(problem, rows, screened)
+    contenders = selection.select_contenders(problem, out_of_fold, weightings.choosing)
+    blends = blending.blend(out_of_fold.residuals, contenders, weightings.choosing)
+    chosen = len(rivals) > 1 or len(screened) > 0
+    score = bootstrap.score_blends(problem, out_of_fold, blends, weightings.scoring, chosen)
+    return [(rivals[index], share) for index, share in blends[0].members.items()], score
 
 
 def _folds_used(problem: Problem) -> int:
