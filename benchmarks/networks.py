@@ -20,7 +20,7 @@ from layersweep_engine.solvers.descent import Descent, Examples, Trainer
 from layersweep_engine.spec import parse_spec
 from layersweep_engine.sweep.fitting import train_network
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.recipes import VARIANTS, choose_settings
+from layersweep_engine.trials.recipes import VARIANTS
 from layersweep_engine.trials.records import Trial
 from layersweep_engine.trials.settings import Settings
 from tests.support.datasets import classification
@@ -128,7 +128,7 @@ def auto_beside_classic() -> None:
         ratios = [
             seconds_a_multiply_add(replace(classic, settings=settings))
             / seconds_a_multiply_add(classic)
-            for settings in (choose_settings(problem, architecture, v, shared) for v in VARIANTS)
+            for settings in (problem.recipe.settings(architecture, v, shared) for v in VARIANTS)
         ]
         print(
             f"{architecture}: a multiply-add of auto's variants takes {min(ratios):.2f}× to "

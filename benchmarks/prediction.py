@@ -111,7 +111,7 @@ def contenders(theirs: Pipeline, ours: Pipeline, rows: np.ndarray) -> dict[str, 
         "scikit-learn's pipeline": lambda: lambda: theirs.predict_proba(rows),
         "onnxruntime, a plain graph": lambda: onnx_call(as_plain_onnx(theirs), {"X": rows}),
         "onnxruntime, our export": lambda: onnx_call(
-            model.to_onnx(), dict(zip(model.inputs, rows.T.copy(), strict=True))
+            model.to_bytes("onnx"), dict(zip(model.inputs, rows.T.copy(), strict=True))
         ),
         "layersweep's model": lambda: lambda: model.predict_proba(rows),
         "our MLPClassifier in that pipeline": lambda: lambda: ours.predict_proba(rows),

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from layersweep import tables
-from layersweep.errors import needs_extra
+from layersweep.export.catalogue import EXPORT_FORMATS, NATIVE, format_of
 from layersweep.files import open_input, write_whole
 from layersweep.options import parse_file_options
 from layersweep_engine.control import available_cores
@@ -71,17 +71,12 @@ class Model:
         file_options = parse_file_options(options)
         return tables.predict_batches(self._trained, rows, file_options, self._threads)
 
-    def to_bytes(self) -> bytes:
-        return self._trained.to_bytes()
-
-    def to_onnx(self) -> bytes:
-        with needs_extra("onnx"):
-            from layersweep.export.onnx import to_onnx
-        return to_onnx(self._trained)
+    def to_bytes(self, format: str = NATIVE) -> bytes:
+        return EXPORT_FORMATS[format].write(self._trained)
 
     def save(self, path: str | Path) -> None:
-        """Write ONNX if the name ends in `.onnx`, or else the model file that `load` opens."""
-        content = self.to_onnx() if Path(path).suffix.lower() == ".onnx" else self.to_bytes()
+        """The name's suffix chooses the format, such as `.onnx`. By default, the one for `load`."""
+        content = self.to_bytes(format_of(path))
         with write_whole(Path(path)) as file:
             file.write(content)
 
@@ -93,7 +88,8 @@ class Model:
 
 def load(path: str | Path, threads: int | None = None) -> Model:
     """Open a model file that `layersweep export` or `save` wrote."""
-    if Path(path).suffix.lower() == ".onnx":
-        raise InputError(f"{path} is for ONNX runtimes. Export the model under another extension.")
+    if (format := format_of(path)) != NATIVE:
+        kind = EXPORT_FORMATS[format].label
+        raise InputError(f"{path} is for {kind} tools. Export the model under another extension.")
     with open_input(path) as file:
         return Model(Ensemble.from_bytes(file.read()), threads)

@@ -71,7 +71,7 @@ class SweepResult:
         return self.model(pick).predict_proba(rows, **options)
 
     def save(self, path: str | Path, pick: int | str = "best") -> None:
-        """Write ONNX if the name ends in `.onnx`, or else a file for `layersweep.load`."""
+        """Write the model of `pick`, as `Model.save` does."""
         self.model(pick).save(path)
 
     def save_report(self, path: str | Path) -> None:

@@ -52,7 +52,7 @@ class Sweep:
         return [result for result in self.results if result.fit.trial in numbers]
 
     def standing(self, trial):
-        return summarise(self.problem.spec, self.load([trial.number]))
+        return summarise(self.problem.spec.validation, self.load([trial.number]))
 
     def conclude(self, test=None):
         return conclude(self.problem, self.trials, self.results, self.load, Control(), test)

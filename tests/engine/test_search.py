@@ -4,13 +4,13 @@ import pytest
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.networks.architecture import format_architecture
+from layersweep_engine.search.catalogue import SEARCHES
 from layersweep_engine.spec import parse_spec
 from layersweep_engine.sweep.planning import plan_round, preview
 from layersweep_engine.sweep.problem import Problem
 from tests.engine.sweeping import Sweep, plane, product_of_two, sweep
 
 QUICK = {"epochs": 5, "folds": 3}
-SEARCHES = ["race", "grid", "random", "tpe"]
 
 
 def first_round(dataset=None, **options):

@@ -10,7 +10,6 @@ from layersweep_engine.conclusion.ranking import RankedTrial
 from layersweep_engine.control import Control
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.recipes import linear_settings
 from layersweep_engine.trials.records import Fit, Trial
 
 
@@ -39,7 +38,7 @@ def linear_baseline(
     for ranked in ranking:
         if not ranked.trial.architecture:
             return ranked.standing.score
-    trial = Trial(0, (), linear_settings(problem), 0)
+    trial = Trial(0, (), problem.recipe.linear_settings(), 0)
     fits = (Fit(0, fold) for fold in range(problem.spec.folds))
     return _mean([run_fit(problem, trial, fit, control).score for fit in fits])
 

@@ -14,7 +14,6 @@ from layersweep_engine.conclusion.blending import Blend
 from layersweep_engine.conclusion.findings import Estimate
 from layersweep_engine.conclusion.selection import OutOfFold
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.records import sign_of
 
 _RESAMPLES = 80
 _NORMAL_95 = 1.96
@@ -72,7 +71,7 @@ def score_blends(
     left_out = scores[1:][np.isfinite(scores[1:])]
     if len(left_out) < 2:
         left_out = np.nan_to_num(scores[:1])
-    sign = sign_of(problem.spec.metric)
+    sign = problem.metric.sign
     optimism = max(0.0, sign * float(scores[0] - left_out.mean())) if chosen else 0.0
     return BlendScore(float(scores[0]), sign * optimism, float(left_out.std()))
 
@@ -81,8 +80,7 @@ def estimate(
     problem: Problem, calibrated_score: float, blended: BlendScore, constant: float
 ) -> Estimate:
     metric = problem.metric
-    # Log loss is the one metric that calibration changes by more than its own optimism.
-    needs_calibration = problem.spec.metric == "log_loss" or not np.isfinite(blended.value)
+    needs_calibration = metric.needs_calibration or not np.isfinite(blended.value)
     score = calibrated_score if needs_calibration else blended.value
     value, margin = score - blended.optimism, _NORMAL_95 * blended.spread
     if problem.classifies:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.records import Trial, sign_of
+from layersweep_engine.trials.records import Trial
 
 
 def notes_on_result(
     problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
 ) -> list[str]:
     estimate, baselines = findings.estimate, findings.baselines
-    sign = sign_of(problem.spec.metric)
+    sign = problem.metric.sign
     if sign * baselines.constant >= min(sign * estimate.low, sign * estimate.high):
         return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
     linear_matches = (

@@ -23,9 +23,9 @@ def rank(spec: Spec, trials: Sequence[Trial], results: Sequence[FitResult]) -> l
     by_trial = defaultdict(list)
     for result in results:
         by_trial[result.fit.trial].append(result)
-    finished = []
+    finished, validation = [], spec.validation
     for trial in trials:
-        standing = summarise(spec, by_trial[trial.number])
+        standing = summarise(validation, by_trial[trial.number])
         if standing.state == "done" and standing.merit is not None:
             finished.append(RankedTrial(trial, standing, full_fits(by_trial[trial.number])))
     if not finished:

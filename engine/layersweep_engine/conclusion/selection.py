@@ -6,7 +6,6 @@ import numpy as np
 
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.records import sign_of
 
 _CONTENDERS = 8
 
@@ -26,7 +25,7 @@ def select_contenders(problem: Problem, out_of_fold: OutOfFold, weightings: Doub
     """
     rows, predictions, residuals = out_of_fold
     scores = [problem.metric.under(problem.outcome(rows, each), weightings) for each in predictions]
-    merits = sign_of(problem.spec.metric) * np.array(scores)
+    merits = problem.metric.sign * np.array(scores)
     losses = np.einsum("trk,trk->tr", residuals, residuals) @ weightings.T
     winners = np.lexsort((losses, -np.nan_to_num(merits.round(12), nan=-np.inf)), axis=0)[0]
     winners[0] = 0

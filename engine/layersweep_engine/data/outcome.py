@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Doubles, Indices, np
 
 
 @dataclass(frozen=True, slots=True)

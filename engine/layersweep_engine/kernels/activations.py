@@ -1,8 +1,10 @@
 """What a unit does with its weighted sum."""
 
+from enum import IntEnum, auto
+
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.elementary import exp, logistic
-from layersweep_engine.kernels.layout import BLOCK, Address, Struct, Unit
+from layersweep_engine.kernels.layout import BLOCK, Address, Struct
 from layersweep_engine.kernels.vector import (
     Vector,
     at_least,
@@ -15,27 +17,41 @@ from layersweep_engine.kernels.vector import (
 )
 
 
+class ActivationCode(IntEnum):
+    """Each is named as in `networks/activations.py`. The numbers are never stored."""
+
+    IDENTITY = auto()
+    RELU = auto()
+    LOGISTIC = auto()
+    TANH = auto()
+    BIPOLAR = auto()
+    SILU = auto()
+    THRESHOLD = auto()
+    SOFTMAX = auto()
+    EXP = auto()
+
+
 @inlined
 def respond(kind: int, gain: float, z: Vector) -> tuple[Vector, Vector]:
     """f(z) and f'(z)."""
-    if kind == Unit.RELU:
+    if kind == ActivationCode.RELU:
         return at_least(z, 0), if_less(0, z, 1, 0)
-    if kind == Unit.LOGISTIC:
+    if kind == ActivationCode.LOGISTIC:
         f = logistic(z, gain)
         return f, gain * (f - f * f)
-    if kind == Unit.SILU:
+    if kind == ActivationCode.SILU:
         gate = logistic(z, 1.0)
         return z * gate, gate + z * gate * (1 - gate)
-    if kind == Unit.TANH:
+    if kind == ActivationCode.TANH:
         f = 2 * logistic(z, 2.0) - 1
         return f, 1 - f * f
-    if kind == Unit.BIPOLAR:
+    if kind == ActivationCode.BIPOLAR:
         f = 2 * logistic(z, 1.0) - 1
         return f, (1 - f * f) * 0.5
-    if kind == Unit.THRESHOLD:
+    if kind == ActivationCode.THRESHOLD:
         # It has no gradient. Pretending that it is 1 turns the delta rule into the perceptron rule.
         return if_less(z, 0, 0, 1), splat(1)
-    if kind == Unit.EXP:
+    if kind == ActivationCode.EXP:
         return exp(z), exp(z)
     return z, splat(1)
 

@@ -7,10 +7,10 @@ For a layer of U units over I inputs, and R rows:
     gradient    gradient (U, I) += deltas (U, R) · values belowᵀ (R, I)
 """
 
-from layersweep_engine.kernels.activations import activate, drop_units
+from layersweep_engine.kernels.activations import ActivationCode, activate, drop_units
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.inputs import load_targets
-from layersweep_engine.kernels.layout import BLOCK, Address, Copy, Struct, Unit
+from layersweep_engine.kernels.layout import BLOCK, Address, Copy, Struct
 from layersweep_engine.kernels.losses import (
     logistic_cross_entropy,
     poisson_cross_entropy,
@@ -52,9 +52,9 @@ def compare(
         values, targets, deltas = lane + last.values, lane + net.targets, lane + last.deltas
         if not fit.cross_entropy:
             losses = squared_error(values, lane + last.slopes, targets, deltas, outputs)
-        elif net.output == Unit.SOFTMAX:
+        elif net.output == ActivationCode.SOFTMAX:
             losses = softmax_cross_entropy(values, targets, deltas, outputs)
-        elif net.output == Unit.EXP:
+        elif net.output == ActivationCode.EXP:
             losses = poisson_cross_entropy(values, targets, deltas, outputs)
         else:
             losses = logistic_cross_entropy(values, targets, deltas, outputs)

@@ -30,18 +30,6 @@ Struct = Any
 Structs = NDArray[Any]
 
 
-class Unit(IntEnum):
-    IDENTITY = 0
-    RELU = 1
-    LOGISTIC = 2
-    TANH = 3
-    BIPOLAR = 4
-    SILU = 5
-    THRESHOLD = 6
-    SOFTMAX = 7
-    EXP = 8
-
-
 class InputCode(IntEnum):
     """How an input is made from x = (cell - shift) * scale. A missing cell gives `fill`."""
 

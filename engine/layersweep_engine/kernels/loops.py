@@ -8,11 +8,12 @@ import math
 
 from numba import prange
 
+from layersweep_engine.kernels.activations import ActivationCode
 from layersweep_engine.kernels.backpropagation import add_gradient, backward, compare, forward
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.epochs import end_epoch, random_bits, shuffle
 from layersweep_engine.kernels.inputs import load_inputs
-from layersweep_engine.kernels.layout import BLOCK, LINE, Address, Struct, Unit, Update
+from layersweep_engine.kernels.layout import BLOCK, LINE, Address, Struct, Update
 from layersweep_engine.kernels.losses import softmax
 from layersweep_engine.kernels.machine import (
     FLUSH_TO_ZERO,
@@ -97,7 +98,7 @@ def _score(
     net = network_at(fit.network, 0)
     load_inputs(net, fit.features, rows, count, slot)
     # Cross-entropy is exact only when it starts from the output units' sums.
-    output = Unit.IDENTITY.value if fit.cross_entropy else net.output
+    output = ActivationCode.IDENTITY.value if fit.cross_entropy else net.output
     if count == fit.batch_size == 1:
         forward_row(net, output, dropout, key, slot)
     else:
@@ -184,7 +185,7 @@ def _predict_share(
         count = min(BLOCK, rows_count - start)
         load_inputs(net, features, rows + start * _INDEX, count, slot)
         forward(net, output, 0.0, 0, count, slot)
-        if output == Unit.SOFTMAX:
+        if output == ActivationCode.SOFTMAX:
             for lane in range(values, values + count, LANES):
                 softmax(lane, lane, outputs)
         for unit in range(outputs):

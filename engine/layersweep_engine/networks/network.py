@@ -1,6 +1,7 @@
 """A multilayer perceptron: its weights, and the forward pass over them."""
 
 from collections.abc import Sequence
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -8,16 +9,9 @@ from numpy.typing import ArrayLike
 
 from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.errors import InputError
-from layersweep_engine.kernels.layout import (
-    INPUT,
-    NETWORK,
-    Structs,
-    Unit,
-    address_of,
-    allocate,
-    lay_out,
-)
-from layersweep_engine.spec.axes import resolve_alias
+from layersweep_engine.kernels.layout import INPUT, NETWORK, Structs, address_of, allocate, lay_out
+from layersweep_engine.names import resolve_alias
+from layersweep_engine.networks.activations import ACTIVATIONS
 
 # Below this many multiply-adds, waking a second thread costs more than it saves.
 _PARALLEL_WORK = 20_000_000
@@ -42,9 +36,8 @@ class Network:
         self.sizes = tuple(int(size) for size in sizes)
         if len(self.sizes) < 2 or min(self.sizes) < 1:
             raise InputError("A network needs inputs and outputs, and a unit in every layer.")
-        self.hidden, self.output, self.slope = resolve_alias(hidden), resolve_alias(output), slope
-        self._units = _unit(self.hidden), _unit(self.output)
-        if self._units[0] == Unit.SOFTMAX:
+        self.hidden, self.output, self.slope = _activation(hidden), _activation(output), slope
+        if self.hidden == "softmax":
             raise InputError("Softmax is only for the outputs.")
         self.columns = columns or self.sizes[0]
         self.input_rules = _pass_through(self.columns) if input_rules is None else input_rules
@@ -53,7 +46,6 @@ class Network:
             raise InputError("The input rules do not fit the network's inputs.")
         self.layout = lay_out(self.columns, self.sizes)
         self.memory = allocate(self.layout.size)
-        self._struct = self.describe(self.memory)
 
     @classmethod
     def from_weights(
@@ -138,18 +130,18 @@ class Network:
         """The outputs for these rows of `features`, or all. If `raw`, the output units' sums."""
         from layersweep_engine.kernels import launch
 
-        table = self.check_features(features)
+        struct, table = self._struct, self.check_features(features)
         chosen = np.arange(len(table)) if rows is None else check_rows(rows, len(table))
         results = np.empty((len(chosen), self.sizes[-1]), np.float32)
         worthwhile = len(chosen) * self.layout.size > _PARALLEL_WORK
         with launch.borrow(threads if worthwhile else 1) as (kernels, granted):
             scratch = allocate(granted * self.layout.slot[0])
             kernels.predict(
-                address_of(self._struct),
+                address_of(struct),
                 address_of(table),
                 address_of(chosen),
                 len(chosen),
-                Unit.IDENTITY if raw else self._units[1],
+                _code_of("identity" if raw else self.output),
                 address_of(results),
                 address_of(scratch),
                 granted,
@@ -168,8 +160,13 @@ class Network:
         layers = address_of(self.layout.layers), len(self.sizes) - 1
         inputs = address_of(self.input_rules), self.columns
         parameters = address_of(memory), self.layout.size
-        fields = (*layers, *inputs, *parameters, *self._units, *self.layout.slot, self.slope)
+        codes = _code_of(self.hidden), _code_of(self.output)
+        fields = (*layers, *inputs, *parameters, *codes, *self.layout.slot, self.slope)
         return np.array([fields], NETWORK)
+
+    @cached_property
+    def _struct(self) -> Structs:
+        return self.describe(self.memory)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Copies must not inherit addresses.
@@ -187,12 +184,18 @@ def check_rows(rows: Indices, table_rows: int) -> Indices:
     return chosen
 
 
-def _unit(name: str) -> Unit:
-    try:
-        return Unit[name.upper()]
-    except KeyError:
-        known = ", ".join(unit.name.lower() for unit in Unit)
-        raise InputError(f"There is no activation {name!r}. Choose from {known}.") from None
+def _activation(typed: str) -> str:
+    name: str = resolve_alias(ACTIVATIONS, typed)
+    if name not in ACTIVATIONS:
+        raise InputError(f"There is no activation {name!r}. Choose from {', '.join(ACTIVATIONS)}.")
+    return name
+
+
+@cache
+def _code_of(activation: str) -> int:
+    from layersweep_engine.kernels.activations import ActivationCode  # It loads Numba.
+
+    return ActivationCode[activation.upper()].value
 
 
 def _pass_through(columns: int) -> Structs:

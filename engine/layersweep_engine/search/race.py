@@ -14,7 +14,7 @@ from statistics import fmean
 from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.search.sampling import thin
 from layersweep_engine.search.space import Candidate, Choice
-from layersweep_engine.search.state import Search, SearchState, SplitKey, Stage
+from layersweep_engine.search.state import SearchState, SplitKey, Stage, Stages
 from layersweep_engine.trials.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
 
 _REFERENCE = (64, 64)
@@ -35,19 +35,19 @@ _SAMPLE_ROWS = 10_000
 _SAMPLE_SHARE = 1 / 16
 
 
-def race(state: SearchState) -> Search:
+def race(state: SearchState) -> Stages:
     return _Race(state).run()
 
 
 class _Race:
     def __init__(self, state: SearchState) -> None:
         self.state, self.space, self.splits = state, state.space, state.all_splits
-        rows = state.problem.training_rows
+        rows = state.space.recipe.training_rows
         sample = max(_SAMPLE_ROWS, round(rows * _SAMPLE_SHARE))
         self.heat: list[SplitKey] = [(*self.splits[0][:2], sample if 2 * sample < rows else 0)]
         self.entered: dict[Candidate, Choice] = {}
 
-    def run(self) -> Search:
+    def run(self) -> Stages:
         space = self.space
         reference = min(space.architectures, key=_distance_from_reference)
         choices = [choice for choice in space.choices if choice.variant in FOR_LARGE]
@@ -86,7 +86,7 @@ class _Race:
         """`share` is how much of what is left of `--trials` this heat may use."""
         choices = {self.space.candidate(*entry): entry[1] for entry in entries}
         fresh = [candidate for candidate in choices if candidate not in self.entered]
-        if most := self.state.spec.trials:
+        if most := self.state.conditions.most_trials:
             fresh = thin(fresh, math.ceil((most - len(self.entered)) * share))
         self.entered |= {candidate: choices[candidate] for candidate in fresh}
         largest = self.space.candidate(
@@ -131,12 +131,12 @@ class _Race:
 
     def _hopeless_above(self, best_loss: float, splits: Sequence[SplitKey]) -> float:
         """The best loss, plus a generous guess at what chance does to it on so few rows."""
-        problem = self.state.problem
+        conditions, classifies = self.state.conditions, self.space.recipe.classifies
         rows = len(splits) * min(
-            splits[0][2] or math.inf, problem.dataset.rows / problem.spec.folds
+            splits[0][2] or math.inf, conditions.rows / conditions.validation.folds
         )
         # A classifier's loss comes from the few rows that it gets wrong.
-        noise = math.sqrt(best_loss / rows) if problem.classifies else best_loss / math.sqrt(rows)
+        noise = math.sqrt(best_loss / rows) if classifies else best_loss / math.sqrt(rows)
         return 1.1 * best_loss + 3 * noise
 
     def _named(self) -> list[Candidate]:

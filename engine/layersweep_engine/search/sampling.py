@@ -1,18 +1,18 @@
 """The searches that finish every trial they start, with no look at the results: grid and random."""
 
-from layersweep_engine.limits import MAX_FITS, MAX_TRIALS
+from layersweep_engine.arrays import np
 from layersweep_engine.search.space import Candidate
-from layersweep_engine.search.state import Search, SearchState, Stage
+from layersweep_engine.search.state import SearchState, Stage, Stages
 
 _DEFAULT_TRIALS = 30
 _DRAWS_A_TRIAL = 20
 """A space is taken to be used up when this many draws for each trial bring no new one."""
 
 
-def grid(state: SearchState) -> Search:
+def grid(state: SearchState) -> Stages:
     space = state.space
     candidates = space.cross(space.architectures, space.choices)
-    yield Stage(thin(candidates, state.spec.trials), state.all_splits)
+    yield Stage(thin(candidates, state.conditions.most_trials), state.all_splits)
 
 
 def thin(candidates: list[Candidate], most: int | None) -> list[Candidate]:
@@ -22,24 +22,27 @@ def thin(candidates: list[Candidate], most: int | None) -> list[Candidate]:
     return [candidates[(2 * i + 1) * len(candidates) // (2 * most)] for i in range(most)]
 
 
-def random(state: SearchState) -> Search:
+def random(state: SearchState) -> Stages:
     budget = count_trials(state)
     # Under a time budget alone, draw only a little further than the sweep has got.
-    count = budget if state.spec.trials else min(budget, 2 * len(state.trials) + _DEFAULT_TRIALS)
+    count = (
+        budget
+        if state.conditions.most_trials
+        else min(budget, 2 * len(state.trials) + _DEFAULT_TRIALS)
+    )
     yield Stage(draw_candidates(state, count), state.all_splits)
 
 
 def count_trials(state: SearchState) -> int:
-    spec = state.spec
-    unbounded = min(MAX_TRIALS, MAX_FITS // len(state.all_splits))
-    budget = min(spec.trials or (unbounded if spec.time else _DEFAULT_TRIALS), state.space.size)
+    unset = state.space.most_trials if state.conditions.seconds else _DEFAULT_TRIALS
+    budget = min(state.conditions.most_trials or unset, state.space.size)
     state.space.check_size(budget)
     return budget
 
 
 def draw_candidates(state: SearchState, count: int) -> list[Candidate]:
     """Distinct candidates. A larger count begins with the same ones."""
-    generator = state.problem.random("draws")
+    generator = np.random.default_rng(state.seed("draws"))
     drawn: dict[Candidate, None] = {}
     for _ in range(_DRAWS_A_TRIAL * count):
         drawn[state.space.draw(generator)] = None

@@ -1,25 +1,27 @@
 """The architectures and settings that a sweep may try."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
+from layersweep_engine.arrays import Generator
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_FITS, MAX_PARAMETERS, MAX_TRIALS
 from layersweep_engine.networks.architecture import (
     Architecture,
     count_parameters,
     format_architecture,
-    parse_architecture,
 )
-from layersweep_engine.spec.sweep import Shape
-from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.solvers.catalogue import SOLVERS
 from layersweep_engine.trials import recipes
 from layersweep_engine.trials.settings import Settings
+
+Shape = Literal["uniform", "funnel", "any"]
+LayerSizes = Callable[[Architecture, Settings], tuple[int, ...]]
+"""Gives the units in every layer of a network, from its inputs to its outputs."""
 
 _DEFAULT_LAYERS = (0, 1, 2, 3)
 
@@ -38,25 +40,39 @@ class Choice(NamedTuple):
     given: recipes.GivenSettings
 
 
+@dataclass(frozen=True)
+class Bounds:
+    """What the user asked to try. Whatever is empty is left to the recipe."""
+
+    exact: Sequence[Architecture]
+    layers: Sequence[int]
+    sizes: Sequence[int]
+    shapes: Sequence[Shape]
+    axes: dict[str, list[Any]]
+    """The values of each setting that was given."""
+
+
 class Space:
-    def __init__(self, problem: Problem) -> None:
-        self.problem, spec = problem, problem.spec
-        self.is_default = not (spec.arch or spec.layers or spec.sizes)
-        self.exact = [parse_architecture(text) for text in spec.arch]
-        default_layers = _DEFAULT_LAYERS[bool(spec.sizes) :]
-        if self.is_default and spec.activation == ("threshold",):
+    def __init__(
+        self,
+        bounds: Bounds,
+        recipe: recipes.Recipe,
+        layer_sizes: LayerSizes,
+        fits_a_trial: int,
+        exhaustive: bool,
+    ) -> None:
+        self.recipe, self.layer_sizes = recipe, layer_sizes
+        self.most_trials = min(MAX_TRIALS, MAX_FITS // fits_a_trial)
+        self.exact, self.axes, self._shapes = list(bounds.exact), bounds.axes, set(bounds.shapes)
+        self.is_default = not (bounds.exact or bounds.layers or bounds.sizes)
+        default_layers = _DEFAULT_LAYERS[bool(bounds.sizes) :]
+        if self.is_default and self.axes.get("activation") == ["threshold"]:
             default_layers = (0,)
-        ranged = spec.layers or spec.sizes or not spec.arch
-        self.layers = sorted(set(spec.layers or default_layers)) if ranged else []
-        self.sizes = sorted(set(spec.sizes or recipes.default_sizes(problem)))
-        self.axes = {
-            name: list(dict.fromkeys(values))
-            for name in Settings.__slots__
-            if (values := getattr(spec, name))
-        }
+        ranged = bounds.layers or bounds.sizes or not bounds.exact
+        self.layers = sorted(set(bounds.layers or default_layers)) if ranged else []
+        self.sizes = sorted(set(bounds.sizes or recipe.default_sizes))
         # A grid over architectures that the user names trains just those.
-        explores = self.is_default or spec.search != "grid"
-        self.variants = recipes.variants(problem)[: None if explores else 1]
+        self.variants = recipe.variants[: 1 if exhaustive and not self.is_default else None]
         self._check()
 
     @property
@@ -82,14 +98,14 @@ class Space:
         return [Choice(variant, values) for variant in self.variants for values in given]
 
     def candidate(self, architecture: Architecture, choice: Choice) -> Candidate:
-        return Candidate(architecture, recipes.choose_settings(self.problem, architecture, *choice))
+        return Candidate(architecture, self.recipe.settings(architecture, *choice))
 
     def cross(self, architectures: list[Architecture], choices: list[Choice]) -> list[Candidate]:
         return list(
             dict.fromkeys(self.candidate(*pair) for pair in product(architectures, choices))
         )
 
-    def draw(self, random: np.random.Generator) -> Candidate:
+    def draw(self, random: Generator) -> Candidate:
         """Each depth is as likely as the next, however many architectures it has."""
         families = self.families
         pick = random.integers(len(families) + len(self.exact))
@@ -104,7 +120,7 @@ class Space:
         return self.candidate(architecture, Choice(variant, given))
 
     def parameters(self, candidate: Candidate) -> int:
-        inputs, *hidden, outputs = self.problem.sizes(self.problem.whole, *candidate)
+        inputs, *hidden, outputs = self.layer_sizes(*candidate)
         return count_parameters(inputs, tuple(hidden), outputs)
 
     def check_candidate(self, candidate: Candidate) -> None:
@@ -120,9 +136,7 @@ class Space:
             )
 
     def check_size(self, trials: int) -> None:
-        spec = self.problem.spec
-        most = min(MAX_TRIALS, MAX_FITS // (spec.folds * spec.repeats))
-        if trials > most:
+        if trials > (most := self.most_trials):
             count = f"{trials:,}" if trials < 10**15 else f"over 10^{int(math.log10(trials))}"
             raise InputError(
                 f"That makes {count} trials; with these folds the limit is {most:,}. Narrow "
@@ -140,16 +154,19 @@ class Space:
             for shape, depth in families
         ]
         hardest = {name: max(values) for name, values in self.axes.items()}
-        if "threshold" in self.problem.spec.activation:
+        if "threshold" in self.axes.get("activation", ()):
             hardest["activation"] = "threshold"
-            if "lbfgs" in self.problem.spec.solver:
-                raise InputError("A threshold unit has no gradient, so lbfgs cannot train it.")
+            for name in self.axes.get("solver", ()):
+                if SOLVERS[name].full_batch:
+                    raise InputError(
+                        f"A threshold unit has no gradient, so {name} cannot train it."
+                    )
         for architecture, variant in product(largest + self.exact, self.variants):
             self.check_candidate(self.candidate(architecture, Choice(variant, hardest)))
 
     @cached_property
     def families(self) -> list[tuple[Shape, int]]:
-        shapes: set[Shape] = set(self.problem.spec.shapes)
+        shapes = self._shapes
         # Up to one layer every shape is the same, and `any` holds the others.
         families: set[tuple[Shape, int]] = {
             ("any" if depth < 2 or "any" in shapes else shape, depth)

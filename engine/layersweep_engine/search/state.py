@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from layersweep_engine.search.space import Candidate, Space
+from layersweep_engine.solvers.catalogue import SOLVERS, Workload
 from layersweep_engine.trials.recipes import settings_on_sample
 from layersweep_engine.trials.records import FitResult, Trial
-from layersweep_engine.trials.standings import Standing, summarise
+from layersweep_engine.trials.seeds import derive_seed
+from layersweep_engine.trials.standings import Standing, Validation, summarise
 
 SplitKey = tuple[int, int, int]
 """A fit without its trial: fold, repeat and sample."""
@@ -17,7 +19,6 @@ SplitKey = tuple[int, int, int]
 _MULTIPLY_ADDS_A_SECOND = 50e9
 _SECONDS_A_UNIT = 0.6e-9
 _SECONDS_A_FIT = 3e-4
-_SECONDS_AN_ITERATION = 2e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +30,31 @@ class Stage:
     later_cost: float = 0.0
 
 
-Search = Iterator[Stage]
+Stages = Iterator[Stage]
 """Replayed from its start at every round, so a stage may look only at the stages before it."""
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """What a search knows of its sweep, beside the space."""
+
+    validation: Validation
+    rows: int
+    forward_in_time: bool
+    most_trials: int | None
+    seconds: float | None
+    seed: int
+
+
 class SearchState:
-    def __init__(self, space: Space, trials: Sequence[Trial], results: Sequence[FitResult]) -> None:
-        self.space, self.problem, self.spec = space, space.problem, space.problem.spec
+    def __init__(
+        self,
+        space: Space,
+        conditions: Conditions,
+        trials: Sequence[Trial],
+        results: Sequence[FitResult],
+    ) -> None:
+        self.space, self.conditions = space, conditions
         ordered = sorted(trials, key=lambda trial: trial.number)
         self.trials = {Candidate(trial.architecture, trial.settings): trial for trial in ordered}
         self._results: dict[int, dict[SplitKey, FitResult]] = defaultdict(dict)
@@ -43,9 +62,11 @@ class SearchState:
             self._results[result.fit.trial][result.fit[1:]] = result
         self.all_splits = [
             (fold, repeat, 0)
-            for repeat in range(self.spec.repeats)
+            for repeat in range(conditions.validation.repeats)
             # Forward in time the last fold has the most rows, so it is the one to judge by first.
-            for fold in range(self.spec.folds)[:: 1 if self.problem.dataset.order is None else -1]
+            for fold in range(conditions.validation.folds)[
+                :: -1 if conditions.forward_in_time else 1
+            ]
         ]
 
     def results(self, candidate: Candidate) -> dict[SplitKey, FitResult]:
@@ -62,7 +83,9 @@ class SearchState:
     def standing(self, candidate: Candidate, splits: Sequence[SplitKey] | None = None) -> Standing:
         results = self.results(candidate)
         wanted = results if splits is None else splits
-        return summarise(self.spec, [results[split] for split in wanted if split in results])
+        return summarise(
+            self.conditions.validation, [results[split] for split in wanted if split in results]
+        )
 
     def losses(self, candidate: Candidate, splits: Sequence[SplitKey]) -> list[float]:
         """Infinite where the candidate has no result."""
@@ -72,17 +95,17 @@ class SearchState:
 
     def cost(self, candidate: Candidate, splits: Sequence[SplitKey]) -> float:
         """Rough seconds on one core."""
-        sizes = self.problem.sizes(self.problem.whole, *candidate)
-        parameters, total = self.space.parameters(candidate), 0.0
+        parameters, all_rows = self.space.parameters(candidate), self.space.recipe.training_rows
+        units = sum(self.space.layer_sizes(*candidate))
+        row_seconds = 3 * parameters / _MULTIPLY_ADDS_A_SECOND + units * _SECONDS_A_UNIT
+        solver, total = SOLVERS[candidate.settings.solver], 0.0
         for *_, sample in splits:
-            rows, settings = sample or self.problem.training_rows, candidate.settings
+            rows, settings = sample or all_rows, candidate.settings
             if sample:
-                settings = settings_on_sample(settings, sample / self.problem.training_rows)
-            batch = min(settings.batch_size or rows, rows)
-            row_work = 3 * parameters / _MULTIPLY_ADDS_A_SECOND + sum(sizes) * _SECONDS_A_UNIT
-            # A batch fills at least one vector, and its update costs as much as a few more rows.
-            epoch = rows / batch * (max(batch, 16) + 6) * row_work
-            if settings.solver == "lbfgs":
-                epoch = rows * row_work + _SECONDS_AN_ITERATION
-            total += _SECONDS_A_FIT + settings.epochs * epoch
+                settings = settings_on_sample(settings, sample / all_rows)
+            work = Workload(rows, min(settings.batch_size or rows, rows), parameters, row_seconds)
+            total += _SECONDS_A_FIT + settings.epochs * solver.epoch_seconds(work)
         return total
+
+    def seed(self, *identity: object) -> int:
+        return derive_seed(self.conditions.seed, *identity)

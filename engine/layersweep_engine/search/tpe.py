@@ -1,16 +1,16 @@
-"""Search by the tree-structured Parzen estimator, through Optuna."""
+"""Stages by the tree-structured Parzen estimator, through Optuna."""
 
 from typing import Any
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.search.sampling import count_trials, draw_candidates
 from layersweep_engine.search.space import Candidate, Choice, Space, arrange
-from layersweep_engine.search.state import Search, SearchState, Stage
+from layersweep_engine.search.state import SearchState, Stage, Stages
 
 _FIRST_ROUND = 10
 
 
-def tpe(state: SearchState) -> Search:
+def tpe(state: SearchState) -> Stages:
     """Optuna's sampler, told every finished trial anew each round."""
     try:
         import optuna
@@ -26,7 +26,7 @@ def tpe(state: SearchState) -> Search:
         return
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    seed = state.problem.seed("tpe", len(started))
+    seed = state.seed("tpe", len(started))
     sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     optuna.logging.set_verbosity(verbosity)

@@ -22,6 +22,8 @@ _SLOTS_PER_THREAD = 2
 _CURVE_POINTS = 10
 NO_ROWS = np.empty(0, np.int64)
 
+UpdateRule = Literal["adam", "momentum", "nesterov", "none"]
+
 
 @dataclass(frozen=True, slots=True)
 class Descent:
@@ -29,7 +31,7 @@ class Descent:
 
     epochs: int = 200
     batch_size: int = 32
-    update: Literal["adam", "momentum", "nesterov", "none"] = "adam"
+    update: UpdateRule = "adam"
     cross_entropy: bool = False
     """Of softmax or logistic outputs, or Poisson's of exp ones. Otherwise, squared error."""
     learning_rate: float = 0.01

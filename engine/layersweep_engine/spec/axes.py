@@ -1,27 +1,32 @@
 """Training options. Each that is given as a list is an axis of the search."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from layersweep_engine.limits import MAX_EPOCHS
-from layersweep_engine.spec.values import Listed, Options, Ranged
+from layersweep_engine.names import Named, list_names, resolve_alias
+from layersweep_engine.networks.activations import ACTIVATIONS
+from layersweep_engine.solvers.catalogue import SOLVERS
+from layersweep_engine.spec.values import Listed, Options, Ranged, one_of
+from layersweep_engine.trials.recipes import RecipeName
 from layersweep_engine.trials.settings import (
     ALL_ROWS,
-    Activation,
     Loss,
     Scaling,
     Schedule,
-    Solver,
+    Settings,
 )
 
-_ALIASES = {"logsig": "logistic", "sigmoid": "logistic", "tansig": "tanh"}
+_HIDDEN = {name: each for name, each in ACTIVATIONS.items() if each.hidden}
+_FULL_BATCH = " and ".join(name for name, each in SOLVERS.items() if each.full_batch)
 
-Recipe = Literal["auto", "classic"]
 
-
-def resolve_alias(name: Any) -> Any:
-    return _ALIASES.get(name.lower(), name.lower()) if isinstance(name, str) else name
+def _name_in(catalogue: Mapping[str, Named]) -> Any:
+    return Annotated[one_of(catalogue), BeforeValidator(partial(resolve_alias, catalogue))]
 
 
 def _parse_batch_size(size: Any) -> Any:
@@ -37,7 +42,8 @@ def _parse_class_weight(value: Any) -> Any:
     return {label.strip(): weight for label, _, weight in pairs}
 
 
-_Activation = Annotated[Activation, BeforeValidator(resolve_alias)]
+_ActivationName: Any = _name_in(_HIDDEN)
+_SolverName: Any = _name_in(SOLVERS)
 _BatchSize = Annotated[int, Field(ge=0, le=2**31), BeforeValidator(_parse_batch_size)]
 _Epochs = Annotated[int, Field(ge=1, le=MAX_EPOCHS)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -47,21 +53,19 @@ _Share = Annotated[float, Field(ge=0, lt=1)]
 class TrainingOptions(Options):
     """An empty list leaves the choice to the recipe."""
 
-    recipe: Recipe = Field(
+    recipe: RecipeName = Field(
         default="auto",
         description="auto: tuned preprocessing and training. classic: standardised inputs, "
         "one-hot categories and Adam at a constant rate.",
     )
-    activation: Annotated[tuple[_Activation, ...], Listed] = Field(
-        default=(),
-        description="Of the hidden units: relu, silu, logistic (logsig, sigmoid), "
-        "tanh (tansig), bipolar, identity; or threshold, for the linear perceptron.",
+    activation: Annotated[tuple[_ActivationName, ...], Listed] = Field(
+        default=(), description=f"Of the hidden units: {list_names(_HIDDEN)}."
     )
     slope: Annotated[tuple[_Positive, ...], Listed] = Field(
         default=(), description="The b of the logistic 1 / (1 + exp(-b z)); 1 unless set."
     )
-    solver: Annotated[tuple[Solver, ...], Listed] = Field(
-        default=(), description="adam, sgd (gradient descent with momentum) or lbfgs."
+    solver: Annotated[tuple[_SolverName, ...], Listed] = Field(
+        default=(), description=f"What trains the weights: {list_names(SOLVERS)}."
     )
     loss: Annotated[tuple[Loss, ...], Listed] = Field(
         default=(),
@@ -69,7 +73,7 @@ class TrainingOptions(Options):
         "classical: sigmoid outputs and squared error.",
     )
     epochs: Annotated[tuple[_Epochs, ...], Ranged] = Field(
-        default=(), description="Passes over the training rows; for lbfgs, iterations."
+        default=(), description=f"Passes over the training rows; for {_FULL_BATCH}, iterations."
     )
     batch_size: Annotated[tuple[_BatchSize, ...], Ranged] = Field(
         default=(), description="Rows per update: 1 is online, and all is full batch."
@@ -86,7 +90,7 @@ class TrainingOptions(Options):
     weight_decay: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
         default=(),
         description="Each step shrinks the weights by this times the learning rate. "
-        "For lbfgs it is the L2 penalty.",
+        f"For {_FULL_BATCH} it is the L2 penalty.",
     )
     sparsity: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
         default=(),
@@ -118,3 +122,9 @@ class TrainingOptions(Options):
     class_weight: Annotated[
         Literal["balanced"] | dict[str, _Positive] | None, BeforeValidator(_parse_class_weight)
     ] = Field(default=None, description="balanced, or weights by label like yes=5,no=1.")
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        """The distinct values of each setting that was given."""
+        given = {field.name: getattr(self, field.name, ()) for field in fields(Settings)}
+        return {name: list(dict.fromkeys(values)) for name, values in given.items() if values}

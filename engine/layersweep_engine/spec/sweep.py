@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_LAYER_SIZE, MAX_LAYERS, MAX_TRIALS
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
+from layersweep_engine.search.catalogue import SEARCHES
+from layersweep_engine.search.space import Shape
 from layersweep_engine.spec.axes import TrainingOptions
 from layersweep_engine.spec.reading import ReadingOptions
-from layersweep_engine.spec.values import Listed, Options, Ranged, parse_duration
+from layersweep_engine.spec.values import Listed, Options, Ranged, one_of, parse_duration
+from layersweep_engine.trials.metrics import METRICS, default_metric
+from layersweep_engine.trials.standings import Validation
 
-MetricName = Literal["accuracy", "balanced_accuracy", "f1", "auc", "log_loss", "rmse", "mae", "r2"]
-Shape = Literal["uniform", "funnel", "any"]
+_MetricName: Any = one_of(METRICS)
+_SearchName: Any = one_of(SEARCHES)
 
 
 def _normalise_architecture(text: str) -> str:
@@ -42,10 +46,9 @@ class SearchOptions(Options):
     arch: _Architectures = Field(
         default=(), description="An exact architecture, like 64x32 or linear. May repeat."
     )
-    search: Literal["race", "grid", "random", "tpe"] = Field(
+    search: _SearchName = Field(
         default="race",
-        description="race stops hopeless trials early; grid finishes every trial; "
-        "random and tpe sample the space.",
+        description="; ".join(f"{name} {each.help}" for name, each in SEARCHES.items()) + ".",
     )
     trials: int | None = Field(
         default=None, ge=1, le=MAX_TRIALS, description="The most trials to start."
@@ -60,11 +63,20 @@ class ValidationOptions(Options):
     repeats: int = Field(
         default=1, ge=1, le=100, description="Times to repeat the folds, split and seeded anew."
     )
-    metric: MetricName | None = Field(
+    metric: _MetricName | None = Field(
         default=None,
-        description="What ranks the trials. If unset: accuracy, rmse, or r2 for several targets.",
+        description="What ranks the trials. If unset: {}, {}, or {} for several targets.".format(
+            default_metric("classification"),
+            default_metric("regression"),
+            default_metric("regression", several_targets=True),
+        ),
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same scores.")
+
+    @property
+    def validation(self) -> Validation:
+        """Only once the metric has been filled in."""
+        return Validation(self.folds, self.repeats, METRICS[self.metric or ""])
 
 
 class Spec(ValidationOptions, TrainingOptions, SearchOptions, ReadingOptions):

@@ -1,7 +1,8 @@
 """Lists, ranges and durations as people type them."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -16,6 +17,11 @@ class Options(BaseModel):
     """A frozen group of options that refuses unknown names."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def one_of(names: Iterable[str]) -> Any:
+    """The type of an option that names an entry of a catalogue."""
+    return Literal[*names]
 
 
 def as_list(value: Any) -> list[Any]:

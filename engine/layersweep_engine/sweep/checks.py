@@ -7,7 +7,7 @@ from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_CLASSES
 from layersweep_engine.spec import Spec
-from layersweep_engine.trials.metrics import metrics_of
+from layersweep_engine.trials.metrics import default_metric, metrics_of
 
 _GIVEAWAY = 0.85
 """A column that alone explains this share of the target's variance is named."""
@@ -28,8 +28,7 @@ def resolve_spec(dataset: Dataset, spec: Spec) -> Spec:
     else:
         _check_numbers(dataset, spec)
     stops = spec.recipe == "classic" if spec.early_stopping is None else spec.early_stopping
-    # Several targets have units of their own, in which errors cannot be averaged fairly.
-    default = "r2" if len(dataset.schema.targets) > 1 else metrics[0]
+    default = default_metric(task, len(dataset.schema.targets) > 1)
     filled = {"task": task, "metric": spec.metric or default, "early_stopping": stops}
     return spec.model_copy(update=filled)
 

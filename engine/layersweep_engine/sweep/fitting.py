@@ -11,13 +11,14 @@ from layersweep_engine.control import Control
 from layersweep_engine.networks.calibration import Calibration, undo_class_weights
 from layersweep_engine.networks.ensemble import ScaledNetwork
 from layersweep_engine.networks.network import Network
-from layersweep_engine.solvers import lbfgs
-from layersweep_engine.solvers.descent import Trainer
+from layersweep_engine.solvers.catalogue import SOLVERS, Training
+from layersweep_engine.solvers.descent import Descent
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.sweep.splits import Split
 from layersweep_engine.trials.curves import write_curve
-from layersweep_engine.trials.recipes import describe_descent, settings_on_sample
+from layersweep_engine.trials.recipes import settings_on_sample
 from layersweep_engine.trials.records import Fit, FitResult, Trial
+from layersweep_engine.trials.settings import Settings
 
 _WATCHED_ROWS = 256
 _KEPT_ROWS = 8192
@@ -98,7 +99,7 @@ def train_network(
     settings = trial.settings
     network = build_network(problem, trial, split, predicting=False)
     network.randomise(np.random.default_rng(seed))
-    descent = describe_descent(problem, settings, len(split.training))
+    descent = _describe_descent(problem, settings, len(split.training))
     watched: Indices = split.stopping
     if settings.activation == "threshold":
         # The pocket: keep the weights that got the fewest training rows wrong.
@@ -108,9 +109,8 @@ def train_network(
     else:
         watched = split.scoring[:_WATCHED_ROWS]  # Only to draw the curve.
     examples = split.targets(settings.loss).examples
-    if settings.solver == "lbfgs":
-        return network, lbfgs.minimise(network, descent, examples, split.training, watched, control)
-    return network, Trainer(network, descent, seed).run(examples, split.training, watched, control)
+    training = Training(network, descent, examples, split.training, watched, seed, control)
+    return network, SOLVERS[settings.solver].train(training)
 
 
 def has_diverged(network: Network, curve: Floats) -> bool:
@@ -139,3 +139,20 @@ def scaled_network(
         calibration.build_into(network)
     targets = split.targets(trial.settings.loss)
     return ScaledNetwork(network, targets.scale, targets.shift)
+
+
+def _describe_descent(problem: Problem, settings: Settings, rows: int) -> Descent:
+    perceptron = settings.activation == "threshold"
+    return Descent(
+        epochs=settings.epochs,
+        batch_size=settings.batch_size or rows,
+        cross_entropy=problem.classifies and settings.loss == "standard" and not perceptron,
+        learning_rate=settings.learning_rate,
+        scheduled=settings.schedule == "linear",
+        momentum=settings.momentum,
+        beta2=0.95 if problem.spec.recipe == "auto" else 0.999,
+        weight_decay=settings.weight_decay,
+        sparsity=settings.sparsity,
+        dropout=settings.dropout,
+        smoothing=0.0 if perceptron else settings.label_smoothing,
+    )

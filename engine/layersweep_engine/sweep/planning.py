@@ -1,24 +1,17 @@
 """From a problem and its results so far to the next round."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
-from layersweep_engine.search import sampling
 from layersweep_engine.search.budget import Wanted, afford
-from layersweep_engine.search.race import race
-from layersweep_engine.search.space import Candidate, Space
-from layersweep_engine.search.state import Search, SearchState, Stage
-from layersweep_engine.search.tpe import tpe
+from layersweep_engine.search.catalogue import SEARCHES
+from layersweep_engine.search.space import Bounds, Candidate, Space
+from layersweep_engine.search.state import Conditions, SearchState, Stage, Stages
+from layersweep_engine.spec import Spec
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import Fit, FitResult, Round, Trial
-
-_SEARCHES: dict[str, Callable[[SearchState], Search]] = {
-    "race": race,
-    "grid": sampling.grid,
-    "random": sampling.random,
-    "tpe": tpe,
-}
 
 
 class SearchPreview(NamedTuple):
@@ -31,8 +24,8 @@ def plan_round(
     problem: Problem, trials: Sequence[Trial], results: Sequence[FitResult], elapsed: float = 0.0
 ) -> Round:
     """Call it when every planned fit has a result. `elapsed` matters only under a time budget."""
-    state, spec = SearchState(Space(problem), trials, results), problem.spec
-    for stage in _extend(state) if spec.added else _SEARCHES[spec.search](state):
+    state, spec = _search_state(problem, trials, results), problem.spec
+    for stage in _extend(state, spec) if spec.added else SEARCHES[spec.search].stages(state):
         missing = {c: state.missing(c, stage.splits) for c in stage.candidates}
         if wanted := {candidate: splits for candidate, splits in missing.items() if splits}:
             if spec.time and not spec.added:
@@ -42,9 +35,9 @@ def plan_round(
 
 
 def preview(problem: Problem) -> SearchPreview:
-    first, space = plan_round(problem, (), ()), Space(problem)
-    if problem.spec.search == "race":
-        architectures = space.architectures
+    first = plan_round(problem, (), ())
+    if SEARCHES[problem.spec.search].staged_entry:
+        architectures = _search_state(problem, (), ()).space.architectures
     else:
         architectures = list(dict.fromkeys(trial.architecture for trial in first.trials))
     cost = problem.spec.time or sum(first.fits.values()) + first.later_cost
@@ -53,11 +46,29 @@ def preview(problem: Problem) -> SearchPreview:
     )
 
 
-def _extend(state: SearchState) -> Search:
+def _search_state(
+    problem: Problem, trials: Sequence[Trial], results: Sequence[FitResult]
+) -> SearchState:
+    spec, dataset = problem.spec, problem.dataset
+    exact = [parse_architecture(text) for text in spec.arch]
+    space = Space(
+        Bounds(exact, spec.layers, spec.sizes, spec.shapes, spec.axes),
+        problem.recipe,
+        partial(problem.sizes, problem.whole),
+        fits_a_trial=spec.folds * spec.repeats,
+        exhaustive=SEARCHES[spec.search].exhaustive,
+    )
+    conditions = Conditions(
+        spec.validation, dataset.rows, dataset.order is not None, spec.trials, spec.time, spec.seed
+    )
+    return SearchState(space, conditions, trials, results)
+
+
+def _extend(state: SearchState, spec: Spec) -> Stages:
     """A grid tries added architectures with all its settings; other searches, with their best."""
     space = state.space
-    added = list(dict.fromkeys(map(parse_architecture, state.spec.added)))
-    if state.spec.search == "grid":
+    added = list(dict.fromkeys(map(parse_architecture, spec.added)))
+    if SEARCHES[spec.search].exhaustive:
         candidates = space.cross(added, space.choices)
     else:
         # Not the added trials, whose results would change the choice from round to round.

@@ -1,6 +1,5 @@
 """A dataset and a spec, checked against each other: all that a sweep's fits have in common."""
 
-import hashlib
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -13,7 +12,8 @@ from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.spec import Spec
 from layersweep_engine.sweep.checks import notes_on_data, resolve_spec
 from layersweep_engine.sweep.splits import Split
-from layersweep_engine.trials.metrics import METRICS
+from layersweep_engine.trials.recipes import Recipe
+from layersweep_engine.trials.seeds import derive_seed
 from layersweep_engine.trials.settings import Settings
 
 _CACHED_ROWS = 6_000_000
@@ -26,7 +26,9 @@ class Problem:
     def __init__(self, dataset: Dataset, spec: Spec) -> None:
         self.dataset, self.spec = dataset, resolve_spec(dataset, spec)
         self.classifies = dataset.schema.task == "classification"
-        self.metric = METRICS[self.spec.metric or ""]
+        self.metric = self.spec.validation.metric
+        numbers = sum(feature.kind == "number" for feature in dataset.schema.features)
+        self.recipe = Recipe(spec.recipe, self.classifies, self.training_rows, numbers, spec.time)
         self.row_weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
         self.class_weights = self._weigh_classes()
         weights = self.row_weights
@@ -65,8 +67,7 @@ class Problem:
 
     def seed(self, *identity: object) -> int:
         """Depends on the sweep's seed and on `identity` alone, in every process."""
-        digest = hashlib.blake2b(repr((self.spec.seed, *identity)).encode(), digest_size=4).digest()
-        return int.from_bytes(digest) >> 1
+        return derive_seed(self.spec.seed, *identity)
 
     def random(self, *identity: object) -> np.random.Generator:
         return np.random.default_rng(self.seed(*identity))

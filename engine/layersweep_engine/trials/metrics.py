@@ -1,12 +1,11 @@
-"""Scores of predictions. Each is computed under many weightings of the rows at once."""
+"""The metrics. Each is computed under many weightings of the rows at once."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from math import inf
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from layersweep_engine.arrays import Doubles
+from layersweep_engine.arrays import Doubles, np
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.data.schema import Task
 
@@ -82,7 +81,7 @@ def _r2(outcome: Outcome, weights: Doubles) -> Doubles:
     return _mean_where_defined(1 - unexplained)
 
 
-def _mean(weights: Doubles, values: NDArray[Any]) -> Doubles:
+def _mean(weights: Doubles, values: Any) -> Doubles:
     # A fit's score avoids BLAS, whose sums depend on its thread count.
     single = len(weights) == 1
     return np.asarray(np.einsum("wr,r...->w...", weights, values) if single else weights @ values)
@@ -93,11 +92,24 @@ def _mean_where_defined(values: Doubles) -> Doubles:
     return np.asarray(np.where(defined, values, 0).sum(axis=1) / defined.sum(axis=1))
 
 
-class Metric(NamedTuple):
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    """As it is written in a sentence."""
     task: Task
     compute: Callable[[Outcome, Doubles], Doubles]
+    better: Literal["higher", "lower"]
     low: float
     high: float
+    _: KW_ONLY
+    in_target_units: bool = False
+    needs_calibration: bool = False
+    """Whether calibrating the probabilities changes it by more than chance does."""
+
+    @property
+    def sign(self) -> int:
+        """What a score is multiplied by, so that more is better."""
+        return 1 if self.better == "higher" else -1
 
     def under(self, outcome: Outcome, weightings: Doubles) -> Doubles:
         """The score under each row of `weightings`, or NaN where it is undefined."""
@@ -111,17 +123,27 @@ class Metric(NamedTuple):
 
 
 METRICS = {
-    "accuracy": Metric("classification", _accuracy, 0, 1),
-    "balanced_accuracy": Metric("classification", _balanced_accuracy, 0, 1),
-    "f1": Metric("classification", _f1, 0, 1),
-    "auc": Metric("classification", _auc, 0, 1),
-    "log_loss": Metric("classification", _log_loss, 0, np.inf),
-    "rmse": Metric("regression", _rmse, 0, np.inf),
-    "mae": Metric("regression", _mae, 0, np.inf),
-    "r2": Metric("regression", _r2, -np.inf, 1),
+    "accuracy": Metric("accuracy", "classification", _accuracy, "higher", 0, 1),
+    "balanced_accuracy": Metric(
+        "balanced accuracy", "classification", _balanced_accuracy, "higher", 0, 1
+    ),
+    "f1": Metric("F1", "classification", _f1, "higher", 0, 1),
+    "auc": Metric("AUC", "classification", _auc, "higher", 0, 1),
+    "log_loss": Metric(
+        "log loss", "classification", _log_loss, "lower", 0, inf, needs_calibration=True
+    ),
+    "rmse": Metric("RMSE", "regression", _rmse, "lower", 0, inf, in_target_units=True),
+    "mae": Metric("MAE", "regression", _mae, "lower", 0, inf, in_target_units=True),
+    "r2": Metric("R²", "regression", _r2, "higher", -inf, 1),
 }
-"""The first of each task is its default."""
 
 
 def metrics_of(task: Task) -> list[str]:
     return [name for name, metric in METRICS.items() if metric.task == task]
+
+
+def default_metric(task: Task, several_targets: bool = False) -> str:
+    if task == "classification":
+        return "accuracy"
+    # Several targets have units of their own, in which errors cannot be averaged fairly.
+    return "r2" if several_targets else "rmse"

@@ -1,14 +1,15 @@
 """The settings that each recipe chooses, where the user has not. docs/method.md says why."""
 
 import math
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
+from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.networks.architecture import Architecture
-from layersweep_engine.solvers.descent import Descent
-from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.settings import ALL_ROWS, Activation, Scaling, Settings
+from layersweep_engine.solvers.catalogue import SOLVERS
+from layersweep_engine.trials.settings import ALL_ROWS, Scaling, Settings
 
+RecipeName = Literal["auto", "classic"]
 GivenSettings = dict[str, Any]
 """One value from each list of settings that the user gave."""
 
@@ -16,7 +17,7 @@ GivenSettings = dict[str, Any]
 class Variant(NamedTuple):
     """One way in which `auto` trains. No way suits every table, so a search tries several."""
 
-    activation: Activation
+    activation: str
     learning_rate: float
     length: float
     """Its epochs, as a multiple of the usual number for so many rows."""
@@ -52,92 +53,94 @@ SMALL_UNITS = 16
 
 _MOST_ROWS_SEEN = 4_000_000
 _MOST_BIN_INPUTS = 1024
-_LBFGS = Settings(solver="lbfgs", batch_size=ALL_ROWS, epochs=300, weight_decay=0.01)
+_FULL_BATCH = Settings(batch_size=ALL_ROWS, weight_decay=0.01)
 _PERCEPTRON = Settings(solver="sgd", batch_size=1, momentum=0.0, epochs=100, learning_rate=0.1)
 
 
-def variants(problem: Problem) -> tuple[Variant, ...]:
-    """The first is the one to use alone."""
-    return VARIANTS if problem.spec.recipe == "auto" else VARIANTS[:1]
+@dataclass(frozen=True)
+class Recipe:
+    """A recipe, with all that it looks at in a sweep."""
+
+    name: RecipeName
+    classifies: bool
+    training_rows: int
+    numeric_features: int
+    seconds: float | None
+    """The time budget."""
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """The first is the one to use alone."""
+        return VARIANTS if self.name == "auto" else VARIANTS[:1]
+
+    @property
+    def default_sizes(self) -> tuple[int, ...]:
+        widest = 128 if self.training_rows < 2000 else 256
+        return tuple(2**power for power in range(1, widest.bit_length()))
+
+    def settings(
+        self, architecture: Architecture, variant: Variant, given: GivenSettings
+    ) -> Settings:
+        if given.get("activation") == "threshold":
+            return replace(_PERCEPTRON, **given)
+        solver = SOLVERS[given.get("solver", "adam")]
+        if self.name == "classic":
+            base = _FULL_BATCH if solver.full_batch else Settings()
+        elif solver.full_batch:
+            base = _auto_full_batch(architecture, variant)
+        elif architecture:
+            base = self._auto(architecture, variant, given)
+        else:
+            base = self.linear_settings()
+        return replace(base, **solver.settings(given) | given)
+
+    def linear_settings(self) -> Settings:
+        """Unclipped and unbinned, so that `linear` is linear in the user's columns."""
+        rows = self.training_rows
+        return Settings(
+            epochs=max(3, min(100, 30_000 // rows)),
+            batch_size=64,
+            learning_rate=0.05 if self.classifies else 0.02,
+            schedule="linear",
+            weight_decay=0.02 if self.classifies and rows < 2000 else 0.0,
+        )
+
+    def _auto(self, architecture: Architecture, variant: Variant, given: GivenSettings) -> Settings:
+        rows = self.training_rows
+        usual_batch = 32 if rows < 500 else 64 if rows < 2000 else 128 if rows < 10_000 else 256
+        batch = min(given.get("batch_size", usual_batch) or rows, rows)
+        small = sum(architecture) <= SMALL_UNITS
+        epochs = min(100, 100 * (1000 / rows) ** 0.2, _MOST_ROWS_SEEN / rows) * variant.length
+        if self.seconds:
+            # Leave room for a few hundred fits' worth of rows, at about two million rows a second.
+            epochs = min(epochs, self.seconds * 20_000 / rows)
+        epochs = math.ceil(epochs * (3 if small and rows < 10_000 else 1))
+        steps = given.get("epochs", epochs) * math.ceil(rows / batch)
+        bins = min(variant.bins, _MOST_BIN_INPUTS // max(1, self.numeric_features))
+        flat = ACTIVATIONS[given.get("activation", variant.activation)].flat
+        decay = variant.weight_decay * min(1, 2000 / steps) * (0.1 if flat or small else 1)
+        return Settings(
+            activation=variant.activation,
+            epochs=epochs,
+            batch_size=usual_batch,
+            learning_rate=variant.learning_rate * (2 if flat else 1),
+            schedule="linear",
+            momentum=0.8,
+            weight_decay=_rounded(decay),
+            sparsity=_rounded(variant.sparsity * math.sqrt(min(batch, usual_batch) / rows)),
+            dropout=0.0 if flat or min(architecture) < 32 else variant.dropout,
+            # Calibration undoes most of smoothing but not all, so it is used only where it pays.
+            label_smoothing=variant.smoothing if self.classifies and not small else 0.0,
+            scaling=variant.scaling,
+            bins=bins if bins > 2 else 0,
+        )
 
 
-def default_sizes(problem: Problem) -> tuple[int, ...]:
-    widest = 128 if problem.training_rows < 2000 else 256
-    return tuple(2**power for power in range(1, widest.bit_length()))
-
-
-def choose_settings(
-    problem: Problem, architecture: Architecture, variant: Variant, given: GivenSettings
-) -> Settings:
-    if given.get("activation") == "threshold":
-        base = _PERCEPTRON
-    elif given.get("solver") == "lbfgs":
-        base = _LBFGS if problem.spec.recipe == "classic" else _auto_lbfgs(architecture, variant)
-    elif problem.spec.recipe == "classic":
-        base = Settings()
-    elif architecture:
-        base = _auto(problem, architecture, variant, given)
-    else:
-        base = linear_settings(problem)
-    if given.get("solver") == "sgd" and base.solver != "sgd":
-        # Without Adam's scaling, a fixed pull on the weights would swamp a small gradient.
-        rate = 0.5 if given.get("loss") == "classical" else 0.02
-        base = replace(base, learning_rate=rate, sparsity=0.0, weight_decay=0.0)
-    return replace(base, **given)
-
-
-def linear_settings(problem: Problem) -> Settings:
-    """Unclipped and unbinned, so that `linear` is linear in the user's columns."""
-    rows = problem.training_rows
-    return Settings(
-        epochs=max(3, min(100, 30_000 // rows)),
-        batch_size=64,
-        learning_rate=0.05 if problem.classifies else 0.02,
-        schedule="linear",
-        weight_decay=0.02 if problem.classifies and rows < 2000 else 0.0,
-    )
-
-
-def _auto(
-    problem: Problem, architecture: Architecture, variant: Variant, given: GivenSettings
-) -> Settings:
-    rows, spec = problem.training_rows, problem.spec
-    usual_batch = 32 if rows < 500 else 64 if rows < 2000 else 128 if rows < 10_000 else 256
-    batch = min(given.get("batch_size", usual_batch) or rows, rows)
-    small = sum(architecture) <= SMALL_UNITS
-    epochs = min(100, 100 * (1000 / rows) ** 0.2, _MOST_ROWS_SEEN / rows) * variant.length
-    if spec.time:
-        # Leave room for a few hundred fits' worth of rows, at about two million rows a second.
-        epochs = min(epochs, spec.time * 20_000 / rows)
-    epochs = math.ceil(epochs * (3 if small and rows < 10_000 else 1))
-    steps = given.get("epochs", epochs) * math.ceil(rows / batch)
-    numbers = sum(feature.kind == "number" for feature in problem.dataset.schema.features)
-    bins = min(variant.bins, _MOST_BIN_INPUTS // max(1, numbers))
-    # A logistic unit is flat: it needs longer steps, and withers under dropout and decay.
-    flat = given.get("activation") in ("logistic", "bipolar")
-    decay = variant.weight_decay * min(1, 2000 / steps) * (0.1 if flat or small else 1)
-    return Settings(
-        activation=variant.activation,
-        epochs=epochs,
-        batch_size=usual_batch,
-        learning_rate=variant.learning_rate * (2 if flat else 1),
-        schedule="linear",
-        momentum=0.8,
-        weight_decay=_rounded(decay),
-        sparsity=_rounded(variant.sparsity * math.sqrt(min(batch, usual_batch) / rows)),
-        dropout=0.0 if flat or min(architecture) < 32 else variant.dropout,
-        # Calibration undoes most of smoothing but not all, so it is used only where it pays.
-        label_smoothing=variant.smoothing if problem.classifies and not small else 0.0,
-        scaling=variant.scaling,
-        bins=bins if bins > 2 else 0,
-    )
-
-
-def _auto_lbfgs(architecture: Architecture, variant: Variant) -> Settings:
+def _auto_full_batch(architecture: Architecture, variant: Variant) -> Settings:
     """The loss must be smooth and free of noise, so the penalty is all that varies."""
     penalty = _rounded(0.003 + 10 * variant.sparsity**2)
     scaling = variant.scaling if architecture else "standard"
-    return replace(_LBFGS, activation="tanh", weight_decay=penalty, scaling=scaling)
+    return replace(_FULL_BATCH, activation="tanh", weight_decay=penalty, scaling=scaling)
 
 
 def _rounded(number: float) -> float:
@@ -150,23 +153,4 @@ def settings_on_sample(settings: Settings, share: float) -> Settings:
         settings,
         epochs=math.ceil(settings.epochs / share**0.25),
         batch_size=min(settings.batch_size, 128),
-    )
-
-
-def describe_descent(problem: Problem, settings: Settings, rows: int) -> Descent:
-    perceptron = settings.activation == "threshold"
-    return Descent(
-        epochs=settings.epochs,
-        batch_size=settings.batch_size or rows,
-        update="adam" if settings.solver == "adam" else "momentum",
-        cross_entropy=problem.classifies and settings.loss == "standard" and not perceptron,
-        learning_rate=settings.learning_rate,
-        scheduled=settings.schedule == "linear",
-        momentum=settings.momentum,
-        beta2=0.95 if problem.spec.recipe == "auto" else 0.999,
-        weight_decay=settings.weight_decay,
-        penalty=settings.weight_decay if settings.solver == "lbfgs" else 0.0,
-        sparsity=settings.sparsity,
-        dropout=settings.dropout,
-        smoothing=0.0 if perceptron else settings.label_smoothing,
     )

@@ -9,8 +9,6 @@ from layersweep_engine.trials.settings import Settings
 FitState = Literal["done", "diverged", "failed"]
 TrialState = Literal["running", "done", "stopped", "diverged", "failed"]
 
-LOWER_IS_BETTER = frozenset({"log_loss", "rmse", "mae"})
-
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -60,8 +58,3 @@ class Round:
     """Each with its cost: rough seconds on one core. With no fits, the search has ended."""
     later_cost: float = 0.0
     """A guess at the cost of the rounds after this one."""
-
-
-def sign_of(metric: str | None) -> int:
-    """What a score is multiplied by, so that more is better."""
-    return -1 if metric in LOWER_IS_BETTER else 1

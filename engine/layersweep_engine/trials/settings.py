@@ -5,8 +5,6 @@ from typing import Literal
 
 ALL_ROWS = 0
 """The batch size of full-batch training."""
-Activation = Literal["relu", "silu", "logistic", "tanh", "bipolar", "identity", "threshold"]
-Solver = Literal["adam", "sgd", "lbfgs"]
 Loss = Literal["standard", "classical"]
 Scaling = Literal["standard", "robust"]
 Schedule = Literal["constant", "linear"]
@@ -16,9 +14,9 @@ Schedule = Literal["constant", "linear"]
 class Settings:
     """One value on every axis: with an architecture, all that defines a trial."""
 
-    activation: Activation = "relu"
+    activation: str = "relu"
     slope: float = 1.0
-    solver: Solver = "adam"
+    solver: str = "adam"
     loss: Loss = "standard"
     epochs: int = 200
     batch_size: int = 32

@@ -4,8 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from layersweep_engine.spec import Spec
-from layersweep_engine.trials.records import FitResult, TrialState, sign_of
+from layersweep_engine.trials.metrics import Metric
+from layersweep_engine.trials.records import FitResult, TrialState
+
+
+@dataclass(frozen=True, slots=True)
+class Validation:
+    """How every trial of a sweep is scored."""
+
+    folds: int
+    repeats: int
+    metric: Metric
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +31,8 @@ class Standing:
     """The score, signed so that more is better. Ties go to the lower loss, then number."""
 
 
-def summarise(spec: Spec, results: Sequence[FitResult], pending: bool = False) -> Standing:
-    """Sum up one trial's results. `pending` says that more of its fits are planned."""
+def summarise(validation: Validation, results: Sequence[FitResult]) -> Standing:
+    """Sum up one trial's results. One that is short of fits counts as stopped."""
     seconds = sum(result.seconds for result in results)
     for state in ("failed", "diverged"):
         if any(result.state == state for result in results):
@@ -31,16 +40,16 @@ def summarise(spec: Spec, results: Sequence[FitResult], pending: bool = False) -
     # Scores from a smaller sample of the rows say nothing once a larger one has been tried.
     sample = max((result.fit.sample for result in results), key=_rows_of, default=0)
     latest = [result for result in results if result.fit.sample == sample]
-    finished = sample == 0 and len(latest) >= spec.folds * spec.repeats
-    progress: TrialState = "running" if pending else "done" if finished else "stopped"
+    finished = sample == 0 and len(latest) >= validation.folds * validation.repeats
+    progress: TrialState = "done" if finished else "stopped"
     scores = [result.score for result in latest if result.score is not None]
     if not scores:
         return Standing(progress, len(results), seconds)
     # fsum is exact, so the order in which fits were recorded cannot change a score.
     score = math.fsum(scores) / len(scores)
     loss = math.fsum(result.loss or 0.0 for result in latest) / len(latest)
-    merit = sign_of(spec.metric) * score
-    error = standard_error(scores, spec.folds)
+    merit = validation.metric.sign * score
+    error = standard_error(scores, validation.folds)
     return Standing(progress, len(results), seconds, score, error, loss, merit)
 
 

@@ -42,7 +42,7 @@ SECTIONS = {
     },
     "models": {
         "predict": "Predict new rows.",
-        "export": "Write a model file, native or ONNX.",
+        "export": "Write a model as a file.",
     },
     "service": {
         "serve": "Serve the HTTP API and the web page.",

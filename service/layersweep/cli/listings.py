@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import click
 
 from layersweep.presenting.formatting import (
-    METRIC_NAMES,
     format_duration,
     format_score,
 )
 from layersweep.presenting.text.terminal import format_table
 from layersweep.tables.inspection import Inspection
 from layersweep.wording import count
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepSummary, WorkerReport
 
 _LONGEST_CELL = 40
@@ -37,7 +37,7 @@ def format_sweeps(sweeps: Sequence[SweepSummary]) -> list[str]:
             _shorten(", ".join(sweep.targets)),
             f"{sweep.trials:,}",
             sweep.best.architecture if sweep.best else "-",
-            f"{METRIC_NAMES[sweep.metric]} {format_score(sweep.estimate.value, sweep.metric)}"
+            f"{METRICS[sweep.metric].label} {format_score(sweep.estimate.value, sweep.metric)}"
             if sweep.estimate
             else "-",
             f"{sweep.created_at.astimezone():%Y-%m-%d %H:%M}",

@@ -7,7 +7,6 @@ random numbers are drawn as scikit-learn draws them, so that a seed leads to the
 import math
 import warnings
 from threading import Event
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import issparse
@@ -21,7 +20,7 @@ from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.control import Control
 from layersweep_engine.errors import InputError
 from layersweep_engine.solvers import lbfgs
-from layersweep_engine.solvers.descent import NO_ROWS, Descent, Trainer
+from layersweep_engine.solvers.descent import NO_ROWS, Descent, Trainer, UpdateRule
 
 _AUTO_BATCH = 200
 _ADAPTIVE_FALL = 5
@@ -57,8 +56,7 @@ def minimise(mlp: MLPParameters, weights: Weights, rows: Rows) -> None:
 
 def describe_descent(mlp: MLPParameters) -> Descent:
     """One epoch of `adam` or `sgd`."""
-    update: Literal["adam", "nesterov", "momentum"]
-    update = (
+    update: UpdateRule = (
         "adam" if mlp.solver == "adam" else "nesterov" if mlp.nesterovs_momentum else "momentum"
     )
     return Descent(

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any
 
 from fastapi import Query, Response, UploadFile
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from layersweep import tables
+from layersweep.export.catalogue import EXPORT_FORMATS, NATIVE
 from layersweep.http.routing import (
     ClientInput,
     Local,
@@ -22,11 +23,13 @@ from layersweep.http.uploads import as_table
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.model import Model
 from layersweep_engine.spec.reading import FileOptions
+from layersweep_engine.spec.values import one_of
 
 _CHUNK_BYTES = 2**20
 _PICK = "`best`, `simplest`, or the id of a trial, which is then trained again."
 
 Pick = Annotated[str, Query(description=_PICK)]
+FormatName: Any = one_of(EXPORT_FORMATS)
 
 router = guarded_router("models")
 
@@ -76,15 +79,14 @@ def download_model(
     backend: Local,
     sweep: SweepId,
     pick: Pick = "best",
-    format: Literal["native", "onnx"] = "native",
+    format: FormatName = NATIVE,
 ) -> Response:
-    """The model as a file for `layersweep.load`, or as ONNX."""
+    """The model as a file. The native one is for `layersweep.load`."""
     sweep_id = backend.get_summary(sweep).id
     model = Model(backend.load_model(sweep_id, pick))
-    content, suffix = (model.to_onnx(), "onnx") if format == "onnx" else (model.to_bytes(), "model")
     name = pick if pick in ("best", "simplest") else f"trial-{int(pick)}"
-    headers = download(f"sweep-{sweep_id}-{name}.{suffix}")
-    return Response(content, headers=headers, media_type="application/octet-stream")
+    headers = download(f"sweep-{sweep_id}-{name}{EXPORT_FORMATS[format].suffix}")
+    return Response(model.to_bytes(format), headers=headers, media_type="application/octet-stream")
 
 
 @router.get("/sweeps/{sweep}/report", **answers_with("text/html"))

@@ -6,27 +6,18 @@ from dataclasses import fields
 
 from layersweep.wording import count, listed
 from layersweep_engine.networks.architecture import parse_architecture
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.settings import ALL_ROWS, Settings
 from layersweep_workers.reports import TrialReport
 
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "f1": "F1",
-    "auc": "AUC",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
-_IN_TARGET_UNITS = ("rmse", "mae")
+_LAYERS_IN_WORDS = 5
 
 
 def format_score(value: float | None, metric: str) -> str:
     """Four decimals, or four significant digits for a metric in the target's own units."""
     if value is None:
         return "-"
-    if value == 0 or (metric not in _IN_TARGET_UNITS and abs(value) < 100):
+    if value == 0 or (not METRICS[metric].in_target_units and abs(value) < 100):
         return f"{value:.4f}"
     magnitude = math.floor(math.log10(abs(value)))
     return f"{value:,.{max(0, 3 - magnitude)}f}" if -5 < magnitude < 9 else f"{value:.3e}"
@@ -58,9 +49,6 @@ def format_setting(trial: TrialReport, name: str) -> str:
 def describe_settings(trial: TrialReport, names: Sequence[str]) -> str:
     """Like `activation tanh, learning rate 0.01`."""
     return ", ".join(f"{name.replace('_', ' ')} {format_setting(trial, name)}" for name in names)
-
-
-_LAYERS_IN_WORDS = 5
 
 
 def describe_architecture(architecture: str) -> str:

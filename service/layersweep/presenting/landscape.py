@@ -6,13 +6,13 @@ from math import inf
 from statistics import fmean
 
 from layersweep.backend import Backend
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepSummary, TrialQuery, TrialReport
 
 DepthAndWidth = tuple[int, int]
 """Hidden layers, and the width of the widest."""
 
 _YARDSTICKS = 10
-_RANGES = {"log_loss": (0, inf), "rmse": (0, inf), "mae": (0, inf), "r2": (-inf, 1)}
 
 
 def precedence(trial: TrialReport) -> tuple[float, bool, int, float]:
@@ -42,7 +42,7 @@ def comparable_scores(
         fits = backend.list_fits(sweep.id, trial)
         return {(f.sample, f.repeat, f.fold): f.score for f in fits if f.score is not None}
 
-    low, high = _RANGES.get(sweep.metric, (0, 1))
+    metric = METRICS[sweep.metric]
     yardsticks = backend.list_trials(sweep.id, TrialQuery(state="done", limit=_YARDSTICKS)).trials
     comparable = {each.id: each.score for each in trials if each.rank and each.score is not None}
     for trial in (each for each in trials if each.state == "stopped"):
@@ -50,7 +50,7 @@ def comparable_scores(
             own, other = scores_of(trial.id), scores_of(yardstick.id)
             if (shared := own.keys() & other.keys()) and yardstick.score is not None:
                 gap = fmean(own[fit] - other[fit] for fit in shared)
-                comparable[trial.id] = min(max(yardstick.score + gap, low), high)
+                comparable[trial.id] = min(max(yardstick.score + gap, metric.low), metric.high)
                 break
     return comparable
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from layersweep.presenting.formatting import (
-    METRIC_NAMES,
     describe_architecture,
     describe_settings,
     format_duration,
@@ -12,16 +11,13 @@ from layersweep.presenting.formatting import (
 )
 from layersweep.wording import count, listed
 from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.networks.activations import ACTIVATIONS
+from layersweep_engine.search.catalogue import SEARCHES
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _NAMED_TARGETS = 5
-SEARCHES = {
-    "race": "in a race, which stops those whose validation loss falls behind",
-    "grid": "in a grid search",
-    "random": "in a random search",
-    "tpe": "in a search by the tree-structured Parzen estimator",
-}
 SCALINGS = {
     "standard": "standardised",
     "robust": "scaled by their median and quartiles, with a smooth clip of outliers",
@@ -101,9 +97,9 @@ def _search(sweep: SweepReport, trials: Sequence[TrialReport]) -> list[str]:
     finished = sum(trial.state == "done" for trial in trials)
     sentences = [
         f"The search covered {architectures} with {count(len(trials), 'trial')} of architecture "
-        f"and training settings, {SEARCHES[spec.search]}{budget}.",
+        f"and training settings, in {SEARCHES[spec.search].label}{budget}.",
         f"The {count(finished, 'trial')} that finished every fold could be selected, "
-        f"by mean {METRIC_NAMES[sweep.metric]}.",
+        f"by mean {METRICS[sweep.metric].label}.",
     ]
     if spec.added:
         sentences.insert(1, f"Of these, {listed(list(spec.added))} came after the first results.")
@@ -132,7 +128,7 @@ def _model(sweep: SweepReport, findings: Findings) -> list[str]:
     def score(value: float) -> str:
         return format_score(value, sweep.metric)
 
-    name, estimate, baselines = METRIC_NAMES[sweep.metric], findings.estimate, findings.baselines
+    name, estimate, baselines = METRICS[sweep.metric].label, findings.estimate, findings.baselines
     networks = count(sum(member.networks for member in findings.members), "network")
     origin = "trained on all rows" if _column_with_role(sweep, "order") else "trained on the folds"
     members = f"of the best trial, {origin}"
@@ -174,7 +170,7 @@ def _network(trial: TrialReport) -> str:
 
 def _telling_settings(settings: Settings) -> list[str]:
     """All but the scaling, which has words of its own, and those that are switched off."""
-    idle = {"scaling"} if settings.activation == "logistic" else {"scaling", "slope"}
+    idle = {"scaling"} if ACTIVATIONS[settings.activation].has_slope else {"scaling", "slope"}
     return [
         field.name
         for field in fields(Settings)

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment
 
+from layersweep.export.catalogue import EXPORT_FORMATS
 from layersweep.presenting.html import assets
 from layersweep.presenting.html.rendering import make_environment
 
@@ -27,4 +28,5 @@ def _environment() -> Environment:
     edition = hashlib.sha256(content).hexdigest()[:12]
     environment = make_environment(Path(__file__).parent / "templates")
     environment.globals["asset"] = lambda name: f"/assets/{edition}/{name}"
+    environment.globals["EXPORT_FORMATS"] = EXPORT_FORMATS
     return environment

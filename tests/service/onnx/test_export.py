@@ -11,7 +11,8 @@ import layersweep
 from layersweep import tables
 from layersweep.export.onnx import networks, to_onnx
 from layersweep_engine.data.schema import Feature, Schema
-from layersweep_engine.kernels.layout import INPUT, InputCode, Unit
+from layersweep_engine.kernels.layout import INPUT, InputCode
+from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.networks.network import Network
 from layersweep_engine.spec import ReadingOptions
@@ -88,14 +89,13 @@ def numbers(random):
     return pd.DataFrame(random.normal(0, 2, (ROWS, 3)), columns=["x0", "x1", "x2"])
 
 
-def test_the_exporter_has_every_code_and_unit_of_the_engine():
+def test_the_exporter_has_every_input_code_of_the_engine():
     assert networks.CODES.keys() == set(InputCode)
-    assert networks.UNITS.keys() == set(Unit)
 
 
-@pytest.mark.parametrize("unit", [unit.name.lower() for unit in Unit])
+@pytest.mark.parametrize("unit", ACTIVATIONS)
 def test_each_activation_agrees(unit):
-    hidden = "tanh" if unit in ("softmax", "exp") else unit  # Those are only for outputs.
+    hidden = unit if ACTIVATIONS[unit].hidden else "tanh"
     model = one_network_model(Network((3, 5, 2), hidden, unit, slope=1.7))
     assert_agrees(model, numbers(np.random.default_rng(1)))
 
@@ -199,6 +199,6 @@ def test_a_swept_model_agrees():
     frame["ill"] = np.where(frame["reading"] > 1e9, "yes", "no")
     options = {"arch": ["4", "8x4"], "search": "grid", "epochs": 20, "bins": [0, 4]}
     result = layersweep.sweep(frame, "ill", class_weight={"yes": 3}, progress=False, **options)
-    prediction, probabilities = run(result.model().to_onnx(), frame)
+    prediction, probabilities = run(result.model().to_bytes("onnx"), frame)
     np.testing.assert_allclose(probabilities, result.predict_proba(frame), atol=1e-5)
     assert prediction.tolist() == result.predict(frame).tolist()

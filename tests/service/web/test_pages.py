@@ -175,8 +175,7 @@ def test_the_methods_say_what_was_done(options, said, unsaid):
     assert [phrase for phrase in unsaid if phrase in paragraph] == []
 
 
-def test_the_methods_have_words_for_every_search_and_scaling():
-    assert methods.SEARCHES.keys() == set(get_args(Spec.model_fields["search"].annotation))
+def test_the_methods_have_words_for_every_scaling():
     assert methods.SCALINGS.keys() == set(get_args(Scaling))
 
 

@@ -128,7 +128,7 @@ def _fit_row(claim: Claim, result: FitResult) -> dict[str, Any]:
 
 
 def _standing(spec: Spec, number: int, results: Sequence[FitResult]) -> dict[str, Any]:
-    standing = summarise(spec, results)
+    standing = summarise(spec.validation, results)
     tier = Tier.RANKED if standing.state == "done" else Tier.SCORED
     return {
         "trial": number,

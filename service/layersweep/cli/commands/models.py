@@ -13,6 +13,7 @@ from layersweep.backend import connect
 from layersweep.cli import flags
 from layersweep.cli.outputs import confirm_written, open_output, output_flag
 from layersweep.cli.printing import say
+from layersweep.export.catalogue import EXPORT_FORMATS, NATIVE, format_of
 from layersweep.presenting.text.terminal import note, plain
 from layersweep.wording import COMPILING, count
 from layersweep_engine import kernels
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from layersweep.model import Model
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip")
+_SUFFIXES = ", ".join(
+    f"{each.suffix} for {each.label}" for name, each in EXPORT_FORMATS.items() if name != NATIVE
+)
 
 
 @flags.command(
@@ -83,7 +87,7 @@ def predict_command(
 
 @flags.command("export", "export last -o best.model", "export 12 --pick simplest -o simplest.onnx")
 @flags.sweep_argument
-@output_flag("The file to write: ONNX if its name ends in .onnx.")
+@output_flag(f"The file to write. Its suffix chooses the format: {_SUFFIXES}, or else native.")
 @flags.pick_flag
 @flags.json_flag
 def export_command(sweep: str, output: Path, pick: str | None, as_json: bool) -> None:
@@ -93,7 +97,7 @@ def export_command(sweep: str, output: Path, pick: str | None, as_json: bool) ->
     """
     model, origin = _load_from_sweep(sweep, pick)
     with open_output(output, origin) as file:
-        file.write(model.to_onnx() if output.suffix.lower() == ".onnx" else model.to_bytes())
+        file.write(model.to_bytes(format_of(output)))
     confirm_written(output, model.description, as_json, description=model.description)
 
 

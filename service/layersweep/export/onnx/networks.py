@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from layersweep.export.onnx.graph import Graph, Tensor
-from layersweep_engine.kernels.layout import InputCode, Structs, Unit
+from layersweep_engine.kernels.layout import InputCode, Structs
+from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.networks.network import Network
 
 
@@ -21,18 +22,6 @@ CODES: dict[InputCode, Callable[[Graph, Tensor], Tensor]] = {
     InputCode.LEVEL: lambda graph, x: graph.cast(graph("Equal", x, 0), np.float32),
 }
 
-UNITS: dict[Unit, Callable[[Graph, Tensor], Tensor]] = {
-    Unit.IDENTITY: lambda graph, z: z,
-    Unit.RELU: lambda graph, z: graph("Relu", z),
-    Unit.LOGISTIC: lambda graph, z: graph("Sigmoid", z),
-    Unit.TANH: lambda graph, z: graph("Tanh", z),
-    Unit.BIPOLAR: lambda graph, z: graph("Tanh", graph("Mul", z, 0.5)),
-    Unit.SILU: lambda graph, z: graph("Mul", z, graph("Sigmoid", z)),
-    Unit.THRESHOLD: lambda graph, z: graph.cast(graph("GreaterOrEqual", z, 0), np.float32),
-    Unit.SOFTMAX: lambda graph, z: graph("Softmax", z, axis=1),
-    Unit.EXP: lambda graph, z: graph("Exp", z),
-}
-
 
 def encode(graph: Graph, features: Tensor, input_rules: Structs) -> Tensor:
     """A network's inputs, as (inputs, rows). Each run of rules with one code is one step."""
@@ -44,10 +33,11 @@ def forward(graph: Graph, inputs: Tensor, network: Network) -> Tensor:
     """The outputs, as (rows, outputs)."""
     values, layers = inputs, network.layers()
     for depth, (weights, biases) in enumerate(layers, 1):
-        unit = Unit[(network.output if depth == len(layers) else network.hidden).upper()]
-        gain = network.slope if unit == Unit.LOGISTIC else 1
+        activation = ACTIVATIONS[network.output if depth == len(layers) else network.hidden]
+        gain = network.slope if activation.has_slope else 1
         parameters = graph.constant(weights * gain), graph.constant(biases * gain)
-        values = UNITS[unit](graph, graph("Gemm", values, *parameters, transA=int(depth == 1)))
+        sums = graph("Gemm", values, *parameters, transA=int(depth == 1))
+        values = activation.as_onnx(graph, sums)
     return values
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from layersweep.presenting.formatting import METRIC_NAMES
-from layersweep_engine.trials.records import LOWER_IS_BETTER, sign_of
+from layersweep_engine.trials.metrics import METRICS
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -111,13 +110,13 @@ def log_axis(title: str, values: Sequence[float]) -> Json:
 
 
 def score_title(metric: str) -> str:
-    name = METRIC_NAMES[metric]
-    return name[0].upper() + name[1:] + (" (lower is better)" if metric in LOWER_IS_BETTER else "")
+    name, lower = METRICS[metric].label, METRICS[metric].better == "lower"
+    return name[0].upper() + name[1:] + (" (lower is better)" if lower else "")
 
 
 def merit(score: float | None, metric: str) -> float:
     """A score, signed so that more is better."""
-    return (score or 0.0) * sign_of(metric)
+    return (score or 0.0) * METRICS[metric].sign
 
 
 def spread_over(items: Sequence[T], most: int) -> Sequence[T]:

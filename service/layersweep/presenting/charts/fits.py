@@ -17,6 +17,7 @@ from layersweep.presenting.charts.figure import (
 )
 from layersweep.presenting.formatting import format_score
 from layersweep.wording import count
+from layersweep_engine.solvers.catalogue import SOLVERS
 from layersweep_workers.reports import FitReport, SweepSummary, TrialReport
 
 Fits = Sequence[FitReport]
@@ -37,7 +38,7 @@ def curves(trial: TrialReport, fits: Fits, role: str | None = None) -> Chart | N
     if not losses:
         return None
     wide = 0 < min(losses) * _LOG_RATIO < max(losses)
-    step = "Iteration" if trial.settings.solver == "lbfgs" else "Epoch"
+    step = "Iteration" if SOLVERS[trial.settings.solver].full_batch else "Epoch"
     whole = {"dtick": 1} if max(fit.epochs for fit in drawn) < _FEW_EPOCHS else {}
     layout = {
         "xaxis": axis(step, showgrid=False, **whole),

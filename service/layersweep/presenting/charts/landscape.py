@@ -13,9 +13,9 @@ from layersweep.presenting.charts.figure import (
     tips,
 )
 from layersweep.presenting.charts.trials import Adjust, Trials, describe
-from layersweep.presenting.formatting import METRIC_NAMES, format_score
+from layersweep.presenting.formatting import format_score
 from layersweep.presenting.landscape import picks_of, precedence
-from layersweep_engine.trials.records import LOWER_IS_BETTER
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _Block = list[list[TrialReport | None]]
@@ -32,7 +32,7 @@ def depth_by_width(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart 
         return None
     grid = _Grid(sweep, trials, adjust)
     caption = (
-        f"The best {METRIC_NAMES[sweep.metric]} at each number and size of hidden layers. "
+        f"The best {METRICS[sweep.metric].label} at each number and size of hidden layers. "
         "A stronger shade is better."
     )
     if not all(trial.rank for trial in grid.cells.values()):
@@ -107,7 +107,7 @@ class _Grid:
             "colorscale": SCALE if finished else _GREYS,
             "zmin": self._low,
             "zmax": self._high,
-            "reversescale": self._metric in LOWER_IS_BETTER,
+            "reversescale": METRICS[self._metric].better == "lower",
             # Cells that show their scores need no key. One key serves the linear model's too.
             "showscale": finished and not self.has_text and len(block[0]) > 1,
             "colorbar": {"thickness": 8, "outlinewidth": 0, "nticks": 5, "tickfont": TICK_FONT},
@@ -115,7 +115,7 @@ class _Grid:
 
     def _shade(self, trial: TrialReport) -> float:
         """A cell with no score is as pale as the worst, and fills in as the sweep runs."""
-        palest = self._high if self._metric in LOWER_IS_BETTER else self._low
+        palest = self._high if METRICS[self._metric].better == "lower" else self._low
         return palest if trial.score is None else trial.score
 
     def _text(self, trial: TrialReport) -> str:

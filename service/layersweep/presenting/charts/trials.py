@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from layersweep.presenting.charts.figure import Json, merit, tip, tips
-from layersweep.presenting.formatting import METRIC_NAMES, format_score
+from layersweep.presenting.formatting import format_score
 from layersweep.wording import count
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import TrialReport
 
 Trials = Sequence[TrialReport]
@@ -53,7 +54,7 @@ def error_bars(trials: Trials, colour: str) -> Json:
 def describe(trial: TrialReport, metric: str) -> str:
     standing = f"rank {trial.rank}" if trial.rank else f"{trial.state}, {count(trial.fits, 'fit')}"
     about = "" if trial.rank else "about "
-    score = f"{METRIC_NAMES[metric]} {about}{format_score(trial.score, metric)}"
+    score = f"{METRICS[metric].label} {about}{format_score(trial.score, metric)}"
     return tip(
         f"{trial.architecture}, trial {trial.id}",
         standing if trial.score is None else f"{score} ({standing})",

@@ -11,6 +11,7 @@ from layersweep.presenting import formatting
 from layersweep.presenting.formatting import describe_architecture
 from layersweep.presenting.html import assets
 from layersweep.wording import count
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import ACTIVE, SweepSummary
 
 _AGES = {"day": 86_400, "hour": 3_600, "minute": 60}
@@ -54,7 +55,7 @@ def make_environment(*folders: Path) -> Environment:
         "count": count,
         "duration": formatting.format_duration,
         "describe_architecture": describe_architecture,
-        "metric": formatting.METRIC_NAMES.__getitem__,
+        "metric": lambda name: METRICS[name].label,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,
         "score": formatting.format_score,

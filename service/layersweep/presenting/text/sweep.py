@@ -8,7 +8,6 @@ import click
 
 from layersweep.backend import Backend
 from layersweep.presenting.formatting import (
-    METRIC_NAMES,
     describe_settings,
     differing_settings,
     format_duration,
@@ -19,6 +18,7 @@ from layersweep.presenting.text.terminal import format_table, plain
 from layersweep.presenting.text.trials import format_trials
 from layersweep.wording import count
 from layersweep_engine.conclusion.findings import Findings
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
 
@@ -74,7 +74,7 @@ def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
             shown.append(pick)
     differing = settings = differing_settings(shown)
     if len(differing) > _SETTING_COLUMNS:  # The user's own axes come before the recipe's.
-        settings = [name for name in differing if len(getattr(sweep.spec, name)) > 1]
+        settings = [name for name in differing if len(sweep.spec.axes.get(name, ())) > 1]
     lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0), settings)
     rest = [count(done.total - len(shown), "more trial")] if done.total > len(shown) else []
     if len(settings) < len(differing):
@@ -108,7 +108,7 @@ def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialRepo
         return f"{score} " if trial.rank else f"({score})"
 
     rows = [[count(d, "layer"), *(cell(leaders.get((d, w))) for w in widths)] for d in depths]
-    title = f"Best {METRIC_NAMES[sweep.metric]} by depth and width"
+    title = f"Best {METRICS[sweep.metric].label} by depth and width"
     if not all(trial.rank for trial in shown):
         title += " (in brackets: stopped early, so only a rough guess)"
     return [title, *format_table(["width", *(f">{width} " for width in widths)], rows)]
@@ -143,7 +143,7 @@ def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
     def score(value: float) -> str:
         return format_score(value, metric)
 
-    name, estimate, baselines = METRIC_NAMES[metric], findings.estimate, findings.baselines
+    name, estimate, baselines = METRICS[metric].label, findings.estimate, findings.baselines
     interval = f"95% interval {score(estimate.low)} to {score(estimate.high)}"
     linear = "" if baselines.linear is None else f", linear {score(baselines.linear)}"
     facts = [
@@ -152,7 +152,7 @@ def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
     ]
     if findings.test:
         tested = findings.test.items()
-        scores = [f"{METRIC_NAMES[each]} {format_score(value, each)}" for each, value in tested]
+        scores = [f"{METRICS[each].label} {format_score(value, each)}" for each, value in tested]
         facts.append(("Test file", ", ".join(scores)))
     networks = count(sum(member.networks for member in findings.members), "network")
     members = [f"{m.architecture} (trial {m.trial}, {m.share:.0%})" for m in findings.members]

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import click
 
 from layersweep.presenting.formatting import (
-    METRIC_NAMES,
     format_score,
     format_setting,
 )
 from layersweep.presenting.text.terminal import format_table
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepSummary, TrialReport
 
 
 def format_trials(
     sweep: SweepSummary, trials: Sequence[TrialReport], settings: Sequence[str]
 ) -> list[str]:
-    headings = [">rank", ">trial", "architecture", ">parameters", f">{METRIC_NAMES[sweep.metric]}"]
+    headings = [">rank", ">trial", "architecture", ">parameters", f">{METRICS[sweep.metric].label}"]
     headings += [">± s.e.", ">fits", *(name.replace("_", " ") for name in settings), ""]
     marks = [_mark(sweep, trial) for trial in trials]
     rows = [
