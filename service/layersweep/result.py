@@ -12,6 +12,7 @@ from layersweep.backend import Backend
 from layersweep.errors import SweepError
 from layersweep.files import write_whole
 from layersweep.model import Model
+from layersweep.presenting.answer import Answer
 from layersweep.presenting.text.sweep import render_sweep
 from layersweep.presenting.trial_table import trial_table
 from layersweep.tables import Source
@@ -22,18 +23,18 @@ class SweepResult:
     """`best` and `simplest` are trials. `estimate` is what `best` should score on new rows."""
 
     def __init__(self, backend: Backend, sweep: SweepReport, table: object = None) -> None:
-        if not (sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest):
+        if (answer := Answer.of(sweep)) is None:
             raise SweepError(f"Sweep {sweep.id} has no answer: {sweep.reason or sweep.state}")
         self._backend = backend
         self._as_pandas = type(table).__module__.partition(".")[0] == "pandas"
         self.sweep = sweep
         self.id = sweep.id
         self.metric = sweep.metric
-        self.best = sweep.best
-        self.simplest = sweep.simplest
-        self.findings = sweep.findings
-        self.estimate = sweep.findings.estimate
-        self.baselines = sweep.findings.baselines
+        self.best = answer.picks["best"]
+        self.simplest = answer.picks["simplest"]
+        self.findings = answer.findings
+        self.estimate = answer.findings.estimate
+        self.baselines = answer.findings.baselines
 
     def __repr__(self) -> str:
         return click.unstyle(render_sweep(self._backend, self.sweep))

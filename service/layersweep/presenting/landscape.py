@@ -53,10 +53,3 @@ def comparable_scores(
                 comparable[trial.id] = min(max(yardstick.score + gap, metric.low), metric.high)
                 break
     return comparable
-
-
-def picks_of(sweep: SweepSummary) -> dict[str, TrialReport]:
-    """Empty until the sweep is done, and again while it is being extended."""
-    if sweep.state == "done" and sweep.best and sweep.simplest:
-        return {"best": sweep.best, "simplest": sweep.simplest}
-    return {}

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
+from layersweep.presenting.answer import Answer
 from layersweep.presenting.formatting import (
-    describe_architecture,
     describe_settings,
     format_duration,
-    format_score,
 )
 from layersweep.wording import count, listed
-from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.search.catalogue import SEARCHES
 from layersweep_engine.trials.metrics import METRICS
@@ -25,15 +23,13 @@ SCALINGS = {
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "numba": "Numba"}
 
 
-def describe_methods(sweep: SweepReport, findings: Findings, trials: Sequence[TrialReport]) -> str:
-    assert sweep.best is not None
-    assert sweep.simplest is not None
+def describe_methods(sweep: SweepReport, answer: Answer, trials: Sequence[TrialReport]) -> str:
     sentences = [
         *_data(sweep),
         *_splits(sweep),
         *_search(sweep, trials),
-        *_selection(sweep, sweep.best, sweep.simplest),
-        *_model(sweep, findings),
+        *_selection(answer),
+        *_model(sweep, answer),
         _software(sweep),
     ]
     return " ".join(sentences)
@@ -106,51 +102,41 @@ def _search(sweep: SweepReport, trials: Sequence[TrialReport]) -> list[str]:
     return sentences
 
 
-def _selection(sweep: SweepReport, best: TrialReport, simplest: TrialReport) -> list[str]:
-    rule = "fewest parameters within one standard error of the best, compared fold by fold"
+def _selection(answer: Answer) -> list[str]:
+    best = answer.picks["best"]
+    rule = f"fewest parameters {answer.simplest_rule}, compared fold by fold"
     settings = describe_settings(best, _telling_settings(best.settings))
     sentences = [
-        f"The best had {_network(best)}.",
+        f"The best had {_network(answer, 'best')}.",
         f"Its numeric inputs were {SCALINGS[best.settings.scaling]}.",
         f"Its settings were: {settings}.",
     ]
-    if simplest.id == best.id:
+    if answer.best_is_simplest:
         sentences.append(f"It was also the trial with the {rule}.")
     else:
-        sentences.append(f"The trial with the {rule}, had {_network(simplest)}.")
+        sentences.append(f"The trial with the {rule}, had {_network(answer, 'simplest')}.")
     sentences.append(
         "Standard errors allow for overlapping training sets (Nadeau and Bengio, 2003)."
     )
     return sentences
 
 
-def _model(sweep: SweepReport, findings: Findings) -> list[str]:
-    def score(value: float) -> str:
-        return format_score(value, sweep.metric)
-
-    name, estimate, baselines = METRICS[sweep.metric].label, findings.estimate, findings.baselines
-    networks = count(sum(member.networks for member in findings.members), "network")
+def _model(sweep: SweepReport, answer: Answer) -> list[str]:
+    name = answer.metric_label
     origin = "trained on all rows" if _column_with_role(sweep, "order") else "trained on the folds"
-    members = f"of the best trial, {origin}"
-    if len(findings.members) > 1:
-        shares = [f"{each.architecture} ({each.share:.0%})" for each in findings.members]
-        members = (
-            f"from trials of {listed(shares)}, {origin} and weighted by greedy forward "
-            "selection on out-of-fold predictions (Caruana et al., 2004)"
+    sentences = [f"The final model is {answer.best_model}, {origin}, with {answer.members()}."]
+    if len(answer.findings.members) > 1:
+        sentences.append(
+            "Those shares were set by greedy forward selection on out-of-fold predictions "
+            "(Caruana et al., 2004)."
         )
-    linear = (
-        "" if baselines.linear is None else f" and {score(baselines.linear)} for a linear model"
-    )
-    sentences = [
-        f"The final model averages {networks} {members}.",
-        f"Its {name} on new rows was estimated at {score(estimate.value)} (95% interval "
-        f"{score(estimate.low)} to {score(estimate.high)}) by bootstrap bias-corrected "
-        "cross-validation, which repeats the selection on each resample (Tsamardinos et al., "
-        f"2018), against {score(baselines.constant)} for a constant prediction{linear}.",
-        "The estimate was shrunk towards the constant's score, in proportion to its noise.",
+    sentences += [
+        f"The model's {name} was estimated at {answer.expectation}, {answer.against_baselines}.",
+        "That estimate comes from bootstrap bias-corrected cross-validation, which repeats the "
+        "selection on each resample (Tsamardinos et al., 2018), and was shrunk towards the "
+        "constant's score, in proportion to its noise.",
     ]
-    if findings.test and sweep.metric in findings.test:
-        tested = score(findings.test[sweep.metric])
+    if tested := answer.test_scores.get(name):
         sentences.append(f"On a separate test set, unused until then, its {name} was {tested}.")
     return sentences
 
@@ -164,8 +150,8 @@ def _software(sweep: SweepReport) -> str:
     )
 
 
-def _network(trial: TrialReport) -> str:
-    return f"{describe_architecture(trial.architecture)} ({count(trial.parameters, 'parameter')})"
+def _network(answer: Answer, pick: str) -> str:
+    return f"{answer.network(pick)} ({answer.size(pick)})"
 
 
 def _telling_settings(settings: Settings) -> list[str]:

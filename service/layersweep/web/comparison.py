@@ -18,10 +18,10 @@ class Comparison:
     @property
     def intervals_overlap(self) -> bool | None:
         """None unless both sweeps have an estimate in the same metric."""
-        first, second = (side.findings for side in self.sides)
+        first, second = (side.answer for side in self.sides)
         if not (first and second and self.same_metric):
             return None
-        a, b = first.estimate, second.estimate
+        a, b = first.findings.estimate, second.findings.estimate
         return max(a.low, b.low) <= min(a.high, b.high)
 
     @property
@@ -48,7 +48,7 @@ class Comparison:
             return []
         sweeps = [side.sweep for side in self.sides]
         charts = [
-            pairs.estimates(sweeps) if all(side.findings for side in self.sides) else None,
+            pairs.estimates(sweeps) if all(side.answer for side in self.sides) else None,
             pairs.frontiers(sweeps, [side.trials for side in self.sides]),
         ]
         return [chart for chart in charts if chart]

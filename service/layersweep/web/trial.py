@@ -3,9 +3,9 @@
 from dataclasses import fields
 
 from layersweep.backend import Backend
+from layersweep.presenting.answer import picks_of
 from layersweep.presenting.charts import fits
 from layersweep.presenting.charts.figure import Chart
-from layersweep.presenting.landscape import picks_of
 from layersweep.web.network import draw_network
 from layersweep_engine.trials.settings import Settings
 

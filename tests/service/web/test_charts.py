@@ -13,14 +13,14 @@ from layersweep.web.network import draw_network
 from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.networks.architecture import count_parameters, parse_architecture
-from layersweep_engine.trials.records import LOWER_IS_BETTER
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import TrialReport
 
 
 def make_trials(scores, metric="accuracy", inputs=10, outputs=1):
     """Finished trials, best first, from each architecture's score."""
-    ranked = sorted(scores, key=scores.get, reverse=metric not in LOWER_IS_BETTER)
+    ranked = sorted(scores, key=scores.get, reverse=METRICS[metric].better == "higher")
     return [
         TrialReport.model_construct(
             id=rank,

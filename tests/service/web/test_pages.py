@@ -12,6 +12,7 @@ import pytest
 from layersweep import tables
 from layersweep.backend import connect
 from layersweep.presenting import methods
+from layersweep.presenting.answer import Answer
 from layersweep.presenting.html.overview import Overview
 from layersweep.presenting.html.report import render_report
 from layersweep.web.form import COLUMN_USES, SECTIONS, FormValues
@@ -58,6 +59,17 @@ def test_the_answer_is_the_sweeps_own(service):
         assert sentence in text
         assert f"Best {sweep.best.architecture} {sweep.best.parameters} parameters" in text
         assert "layersweep run breast-cancer.csv --target diagnosis" in text
+
+
+def test_every_view_takes_its_words_from_the_answer(service, monkeypatch):
+    monkeypatch.setattr(Answer, "interval", "somewhere near there")
+    result = service.client.result(1)
+    report = render_report(service.client, 1)
+
+    for view in repr(result), result._repr_html_(), report, read(service, "/sweeps/1"):
+        assert "somewhere near there" in view
+        assert "95% interval" not in view
+    assert "somewhere near there" in Overview(service.client, 1).methods
 
 
 def test_a_failed_sweep_says_why_and_claims_no_answer(service):

@@ -1,5 +1,6 @@
 """The heat map of depth by width. An unfinished trial never looks like a finished one."""
 
+from layersweep.presenting.answer import picks_of
 from layersweep.presenting.charts.figure import (
     INK,
     PICK_COLOURS,
@@ -14,7 +15,7 @@ from layersweep.presenting.charts.figure import (
 )
 from layersweep.presenting.charts.trials import Adjust, Trials, describe
 from layersweep.presenting.formatting import format_score
-from layersweep.presenting.landscape import picks_of, precedence
+from layersweep.presenting.landscape import precedence
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepReport, TrialReport
 

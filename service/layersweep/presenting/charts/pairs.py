@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from layersweep.presenting.answer import describe_interval
 from layersweep.presenting.charts.figure import (
     FAINT,
     SERIES,
@@ -25,7 +26,7 @@ def estimates(sweeps: Sequence[SweepSummary]) -> Chart:
     for place, sweep in enumerate(sweeps):
         assert sweep.estimate is not None
         value, low, high = sweep.estimate.value, sweep.estimate.low, sweep.estimate.high
-        interval = f"{format_score(low, metric)} to {format_score(high, metric)}"
+        interval = describe_interval(sweep.estimate, metric)
         bar = {"array": [high - value], "arrayminus": [value - low], "symmetric": False}
         traces.append(
             {

@@ -2,6 +2,7 @@
 
 import math
 
+from layersweep.presenting.answer import picks_of
 from layersweep.presenting.charts.figure import (
     ACCENT,
     FAINT,
@@ -25,7 +26,6 @@ from layersweep.presenting.charts.trials import (
     frontier_line,
     points,
 )
-from layersweep.presenting.landscape import picks_of
 from layersweep.wording import count
 from layersweep_workers.reports import SweepReport, TrialReport
 

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from pydantic import ValidationError
 
 from layersweep.backend import Backend
+from layersweep.presenting.answer import picks_of
 from layersweep.presenting.formatting import describe_settings, differing_settings, format_setting
-from layersweep.presenting.landscape import picks_of
 from layersweep_engine.errors import InputError
 from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepSummary, TrialOrder, TrialQuery, TrialReport

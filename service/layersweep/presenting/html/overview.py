@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 
 from layersweep.backend import Backend
+from layersweep.presenting.answer import Answer
 from layersweep.presenting.charts import diagnostics, fits, landscape, sizes
 from layersweep.presenting.charts.figure import Chart
 from layersweep.presenting.charts.trials import Trials
@@ -20,8 +21,7 @@ class Overview:
     def __init__(self, backend: Backend, sweep: int | str) -> None:
         self._backend = backend
         self.sweep = backend.get_sweep(sweep)
-        # A sweep that is being extended has outgrown its last answer.
-        self.findings = self.sweep.findings if self.sweep.state == "done" else None
+        self.answer = Answer.of(self.sweep)
 
     @cached_property
     def trials(self) -> list[TrialReport]:
@@ -53,9 +53,9 @@ class Overview:
     @property
     def curve_charts(self) -> list[Chart]:
         shown = {"leading": self.leader}
-        if self.findings:
+        if self.answer:
             shown = {"best": self.sweep.best}
-            if self.findings.simplest != self.findings.best:
+            if not self.answer.best_is_simplest:
                 shown["simplest"] = self.sweep.simplest
         charts = [
             fits.curves(trial, self._backend.list_fits(self.sweep.id, trial.id), role)
@@ -66,12 +66,12 @@ class Overview:
 
     @property
     def diagnostic_charts(self) -> list[Chart]:
-        return diagnostics.draw_all(self.findings) if self.findings else []
+        return diagnostics.draw_all(self.answer.findings) if self.answer else []
 
     @property
     def methods(self) -> str:
-        assert self.findings is not None
-        return describe_methods(self.sweep, self.findings, self.trials)
+        assert self.answer is not None
+        return describe_methods(self.sweep, self.answer, self.trials)
 
     @property
     def command(self) -> str:

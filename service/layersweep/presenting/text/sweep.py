@@ -7,6 +7,7 @@ from typing import get_args
 import click
 
 from layersweep.backend import Backend
+from layersweep.presenting.answer import Answer
 from layersweep.presenting.formatting import (
     describe_settings,
     differing_settings,
@@ -17,7 +18,6 @@ from layersweep.presenting.landscape import comparable_scores, leaders_by_size
 from layersweep.presenting.text.terminal import format_table, plain
 from layersweep.presenting.text.trials import format_trials
 from layersweep.wording import count
-from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
@@ -28,7 +28,6 @@ _NAMED = 6
 _GRID_SIDE = 10
 _READ_PER_STATE = 2_000
 _LABEL_WIDTH = 11
-_AS_GOOD = "; within one standard error of the best"
 _UNRANKED: dict[TrialState, str] = {
     "running": "Still running",
     "stopped": "Stopped early, so not ranked",
@@ -121,46 +120,34 @@ def _spread(values: list[int]) -> list[int]:
 
 
 def _answer(sweep: SweepReport, settings: list[str]) -> list[str]:
-    if sweep.state == "done" and sweep.findings and sweep.best and sweep.simplest:
-        same = sweep.best.id == sweep.simplest.id
-        facts = [
-            ("Best", _pick(sweep.best)),
-            ("", describe_settings(sweep.best, settings)),
-            ("Simplest", "the same" if same else _pick(sweep.simplest) + _AS_GOOD),
-            *_findings(sweep.metric, sweep.findings),
-        ]
+    if answer := Answer.of(sweep):
+        facts = _facts(answer, settings)
     else:
         reason = f": {sweep.reason}" if sweep.reason else ""
         facts = [("State", f"{sweep.state} at {sweep.progress:.0%}{reason}")]
     return [line for label, text in facts if text for line in _labelled(label, text)]
 
 
-def _pick(trial: TrialReport) -> str:
-    return f"{trial.architecture} (trial {trial.id}), {count(trial.parameters, 'parameter')}"
-
-
-def _findings(metric: str, findings: Findings) -> list[tuple[str, str]]:
-    def score(value: float) -> str:
-        return format_score(value, metric)
-
-    name, estimate, baselines = METRICS[metric].label, findings.estimate, findings.baselines
-    interval = f"95% interval {score(estimate.low)} to {score(estimate.high)}"
-    linear = "" if baselines.linear is None else f", linear {score(baselines.linear)}"
-    facts = [
-        ("Estimate", f"{name} {score(estimate.value)} on new rows ({interval})"),
-        ("Baselines", f"constant {score(baselines.constant)}{linear}"),
+def _facts(answer: Answer, settings: list[str]) -> list[tuple[str, str]]:
+    best, simplest = (
+        f"{trial.architecture} (trial {trial.id}), {answer.size(pick)}"
+        for pick, trial in answer.picks.items()
+    )
+    baselines = [f"{name.split()[0]} {score}" for name, score in reversed(answer.baselines)]
+    return [
+        ("Best", best),
+        ("", describe_settings(answer.picks["best"], settings)),
+        (
+            "Simplest",
+            "the same" if answer.best_is_simplest else f"{simplest}; {answer.simplest_rule}",
+        ),
+        ("Estimate", f"{answer.metric_label} {answer.expectation}"),
+        ("Baselines", ", ".join(baselines)),
+        ("Test file", ", ".join(f"{name} {score}" for name, score in answer.test_scores.items())),
+        ("Model", f"{answer.best_model}: {answer.members(in_brief=True)}"),
+        ("Relies on", ", ".join(answer.main_columns)),
+        *(("Note", text) for text in answer.findings.notes),
     ]
-    if findings.test:
-        tested = findings.test.items()
-        scores = [f"{METRICS[each].label} {format_score(value, each)}" for each, value in tested]
-        facts.append(("Test file", ", ".join(scores)))
-    networks = count(sum(member.networks for member in findings.members), "network")
-    members = [f"{m.architecture} (trial {m.trial}, {m.share:.0%})" for m in findings.members]
-    facts.append(("Model", f"the average of {networks}: {', '.join(members)}"))
-    leading = sorted(findings.importance, key=lambda each: -each.value)[:_NAMED]
-    if columns := [each.column for each in leading if each.value > 0]:
-        facts.append(("Relies on", ", ".join(columns)))
-    return facts + [("Note", text) for text in findings.notes]
 
 
 def next_steps(sweep: SweepReport) -> str:
