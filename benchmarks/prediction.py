@@ -60,8 +60,8 @@ def as_model(pipeline: Pipeline) -> layersweep.Model:
         columns=names,
         named=False,
     )
-    voter = ScaledNetwork(network, np.ones(mlp.n_outputs_), np.zeros(mlp.n_outputs_))
-    return layersweep.Model(Ensemble(schema, [voter]))
+    scaled = ScaledNetwork(network, np.ones(mlp.n_outputs_), np.zeros(mlp.n_outputs_))
+    return layersweep.Model(Ensemble(schema, [scaled]))
 
 
 def as_estimator(pipeline: Pipeline, X: np.ndarray, y: np.ndarray) -> Pipeline:

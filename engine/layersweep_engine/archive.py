@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layersweep_engine.errors import InputError
+from layersweep_engine.formats import Format
 
-FORMAT_VERSION = 1
 _HEADER = "layersweep.json"
 
 
-def write_archive(kind: str, header: Any, arrays: Mapping[str, NDArray[Any]]) -> bytes:
+def write_archive(format: Format, header: Any, arrays: Mapping[str, NDArray[Any]]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         # A bare ZipInfo carries a fixed date, which keeps the bytes reproducible.
-        envelope = {"kind": kind, "version": FORMAT_VERSION, "header": header}
+        envelope = {"kind": format.name, "version": format.version, "header": header}
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(envelope))
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
@@ -27,17 +27,20 @@ def write_archive(kind: str, header: Any, arrays: Mapping[str, NDArray[Any]]) ->
     return buffer.getvalue()
 
 
-def read_archive(kind: str, content: bytes) -> tuple[Any, dict[str, Any]]:
+def read_archive(format: Format, content: bytes) -> tuple[Any, dict[str, Any]]:
+    kind = format.name
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             envelope = json.loads(archive.read(_HEADER))
             if envelope["kind"] != kind:
                 raise InputError(f"This is a layersweep {envelope['kind']}, not a {kind}.")
-            if envelope["version"] > FORMAT_VERSION:
-                raise InputError(f"A newer layersweep wrote this {kind}. Upgrade to open it.")
+            format.check(envelope["version"])
             names = [name for name in archive.namelist() if name != _HEADER]
             arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
-            return envelope["header"], arrays
+            parts = format.upgrade(
+                {"header": envelope["header"], "arrays": arrays}, envelope["version"]
+            )
+            return parts["header"], parts["arrays"]
     except InputError:
         raise
     except Exception as error:  # Damage surfaces as almost any error of zipfile, json or NumPy.

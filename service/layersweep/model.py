@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from layersweep import tables
+from layersweep import pickles, tables
 from layersweep.export.catalogue import EXPORT_FORMATS, NATIVE, format_of
 from layersweep.files import open_input, write_whole
 from layersweep.options import parse_file_options
@@ -79,6 +79,13 @@ class Model:
         content = self.to_bytes(format_of(path))
         with write_whole(Path(path)) as file:
             file.write(content)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickles.MODEL.write({"file": self.to_bytes(), "threads": self._threads})
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        state = pickles.MODEL.read(stored)
+        self._trained, self._threads = Ensemble.from_bytes(state["file"]), state["threads"]
 
     def _outputs(self, rows: tables.Source, options: dict[str, Any]) -> NDArray[np.float64]:
         file_options = parse_file_options(options) if options else _PLAIN_FILE

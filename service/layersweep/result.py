@@ -14,7 +14,7 @@ from layersweep.files import write_whole
 from layersweep.model import Model
 from layersweep.presenting.answer import Answer
 from layersweep.presenting.text.sweep import render_sweep
-from layersweep.presenting.trial_table import trial_table
+from layersweep.presenting.trial_table import as_frame, trial_table
 from layersweep.tables import Source
 from layersweep_workers.reports import SweepReport, TrialReport
 
@@ -53,11 +53,7 @@ class SweepResult:
     def leaderboard(self) -> Any:
         """A row per trial: a pandas frame if pandas data was swept, or else a polars frame."""
         table = trial_table(self.trials)
-        if not self._as_pandas:
-            return table
-        import pandas
-
-        return pandas.DataFrame(table.to_dict(as_series=False))
+        return as_frame("pandas", table.to_dict(as_series=False)) if self._as_pandas else table
 
     def model(self, pick: int | str = "best") -> Model:
         """`pick` is `best`, `simplest`, or the id of a trial, which is then trained again."""

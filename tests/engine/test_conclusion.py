@@ -56,8 +56,8 @@ def test_on_linear_data_simplest_is_linear_and_the_estimate_is_the_noise():
     assert findings.notes == ["Hidden layers do not clearly help: a linear model does as well."]
     assert [each.column for each in findings.importance] == ["x0", "x1", "x2"]
     assert abs(findings.importance[2].value) < 0.01
-    assert len(conclusion.models["simplest"].voters) == 1
-    assert len(conclusion.models["best"].voters) == 5 * len(findings.members)
+    assert len(conclusion.models["simplest"].networks) == 1
+    assert len(conclusion.models["best"].networks) == 5 * len(findings.members)
 
 
 def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from layersweep_engine import archive
+from layersweep_engine import archive, formats
 from layersweep_engine.data.dataset import Dataset
-from layersweep_engine.errors import InputError
+from layersweep_engine.errors import InputError, NewerVersionError
 from layersweep_engine.networks.ensemble import Ensemble
 from tests.engine.sweeping import make_dataset, sweep
 
@@ -44,20 +44,39 @@ def test_damage_anywhere_is_refused_or_harmless(model):
 
 
 def test_a_file_cannot_point_the_kernels_outside_a_row(model):
-    header, arrays = archive.read_archive("model", model.to_bytes())
+    header, arrays = archive.read_archive(formats.MODEL, model.to_bytes())
     arrays["encodings"]["column"][0] = -1
     with pytest.raises(InputError, match="damaged"):
-        Ensemble.from_bytes(archive.write_archive("model", header, arrays))
+        Ensemble.from_bytes(archive.write_archive(formats.MODEL, header, arrays))
 
 
 def test_another_kind_or_a_newer_format_is_named(model, monkeypatch):
     with pytest.raises(InputError, match="dataset, not a model"):
         Ensemble.from_bytes(DATASET.to_bytes())
     with monkeypatch.context() as patch:
-        patch.setattr(archive, "FORMAT_VERSION", archive.FORMAT_VERSION + 1)
+        patch.setattr(formats, "MODEL", formats.Format("model", (dict,)))
         newer = model.to_bytes()
-    with pytest.raises(InputError, match="newer layersweep"):
+    with pytest.raises(NewerVersionError, match="format is 2, not 1"):
         Ensemble.from_bytes(newer)
+
+
+def test_an_activation_of_a_later_version_is_not_taken_for_damage(model):
+    header, arrays = archive.read_archive(formats.MODEL, model.to_bytes())
+    header["voters"][0]["hidden"] = "later"
+    with pytest.raises(NewerVersionError, match="activation 'later'"):
+        Ensemble.from_bytes(archive.write_archive(formats.MODEL, header, arrays))
+
+
+def test_a_new_model_format_upgrades_old_files_and_changes_no_dataset(model, monkeypatch):
+    def shout(parts):
+        return parts | {"header": parts["header"] | {"description": "UPGRADED"}}
+
+    old_model, old_dataset = model.to_bytes(), DATASET.to_bytes()
+    monkeypatch.setattr(formats, "MODEL", formats.Format("model", (shout,)))
+
+    assert Ensemble.from_bytes(old_model).description == "UPGRADED"
+    assert Ensemble.from_bytes(model.to_bytes()).description == model.description
+    assert DATASET.to_bytes() == old_dataset
 
 
 def test_a_dataset_survives_its_bytes():

@@ -58,11 +58,11 @@ def conclude(
     with in_background(control, train_others) as others:
         rivals = _with_bytes(problem, _rivals(problem, ranking), load)
         members, blended = _blend(problem, rivals, _screened(problem, ranking, results))
-        voters = [_fold_voters(problem, member, share, control) for member, share in members]
+        networks = [_fold_networks(problem, member, share, control) for member, share in members]
         constant, constant_loss = constant_baseline(problem)
-        folds = _fold_models(problem, rivals[0], voters)
+        folds = _fold_models(problem, rivals[0], networks)
         diagnosis = diagnostics.diagnose(problem, folds, constant_loss, control)
-        best, contents = _best_model(problem, members, voters, control)
+        best, contents = _best_model(problem, members, networks, control)
         single, linear = others()
 
     score = diagnosis["metrics"].get(problem.spec.metric, ranking[0].standing.score)
@@ -133,34 +133,34 @@ def _with_bytes(problem: Problem, finished: Sequence[RankedTrial], load: Load) -
     return [replace(f, results=full_fits(loaded[f.trial.number])[:used]) for f in finished]
 
 
-def _fold_voters(
+def _fold_networks(
     problem: Problem, member: RankedTrial, share: float, control: Control
 ) -> list[ScaledNetwork]:
-    voters = models.fold_networks(problem, member.trial, member.results, control)
-    return [voter.with_share(share) for voter in voters]
+    networks = models.fold_networks(problem, member.trial, member.results, control)
+    return [scaled.with_share(share) for scaled in networks]
 
 
 def _fold_models(
-    problem: Problem, best: RankedTrial, voters: list[list[ScaledNetwork]]
+    problem: Problem, best: RankedTrial, networks: list[list[ScaledNetwork]]
 ) -> list[tuple[Ensemble, Indices]]:
     """For each fold, its network of every member, and the rows that none of them has seen."""
     return [
         (Ensemble(problem.dataset.schema, own), problem.split(*result.fit[1:]).scoring)
-        for result, *own in zip(best.results[: problem.spec.folds], *voters, strict=False)
+        for result, *own in zip(best.results[: problem.spec.folds], *networks, strict=False)
     ]
 
 
 def _best_model(
     problem: Problem,
     members: list[tuple[RankedTrial, float]],
-    voters: list[list[ScaledNetwork]],
+    networks: list[list[ScaledNetwork]],
     control: Control,
 ) -> tuple[Ensemble, list[Member]]:
     origin = "one from each fold"
     if problem.dataset.order is not None:
         # Folds forward in time never train on the latest rows, which matter most.
         origin = "trained on all rows"
-        voters = [
+        networks = [
             [
                 models.train_on_all_rows(problem, m.trial, m.results, copy, control).with_share(
                     share
@@ -169,7 +169,7 @@ def _best_model(
             ]
             for m, share in members
         ]
-    count = min(len(voters[0]), _MOST_FOLDS)
+    count = min(len(networks[0]), _MOST_FOLDS)
     contents = [
         Member(
             trial=member.trial.number,
@@ -185,7 +185,7 @@ def _best_model(
         if len(parts) > 1
         else f"the average of {count} networks ({contents[0].architecture}), {origin}"
     )
-    kept = [voter.with_share(1 / count) for own in voters for voter in own[:count]]
+    kept = [scaled.with_share(1 / count) for own in networks for scaled in own[:count]]
     return Ensemble(problem.dataset.schema, kept, description, problem.class_weights), contents
 
 

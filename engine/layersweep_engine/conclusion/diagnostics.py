@@ -124,7 +124,7 @@ def _columns_to_shuffle(problem: Problem, model: Ensemble) -> dict[str, list[int
         columns[feature.column].append(index)
     if len(columns) <= _SHUFFLED_COLUMNS:
         return columns
-    network = model.voters[0].network
+    network = model.networks[0].network
     squares = (network.weights[0] ** 2).sum(axis=1)
     strength = np.bincount(network.input_rules["column"], squares, network.columns)
     strongest = sorted(columns, key=lambda column: -strength[columns[column]].sum())

@@ -30,12 +30,12 @@ def train_model(
     problem: Problem, trial: Trial, control: Control, results: Sequence[FitResult] = ()
 ) -> Ensemble:
     """One network, trained on all rows. The trial's `results` calibrate it and set its epochs."""
-    voter = train_on_all_rows(problem, trial, full_fits(results), 0, control)
+    scaled = train_on_all_rows(problem, trial, full_fits(results), 0, control)
     description = (
         f"one network ({format_architecture(trial.architecture)}, trial {trial.number}), "
         f"trained on all {problem.dataset.rows:,} rows"
     )
-    return Ensemble(problem.dataset.schema, [voter], description, problem.class_weights)
+    return Ensemble(problem.dataset.schema, [scaled], description, problem.class_weights)
 
 
 def train_on_all_rows(
@@ -59,15 +59,15 @@ def fold_networks(
     problem: Problem, trial: Trial, results: Sequence[FitResult], control: Control
 ) -> list[ScaledNetwork]:
     """One for each result. A fit whose weights were not kept is trained again from its seed."""
-    voters, calibration = [], _calibrate(problem, results)
+    networks, calibration = [], _calibrate(problem, results)
     for result in results:
         split = problem.split(*result.fit[1:])
         if result.weights is None:
             parameters = train_network(problem, trial, split, result.seed, control)[0].flatten()
         else:
             parameters = np.frombuffer(result.weights, "<f4")
-        voters.append(scaled_network(problem, trial, split, parameters, calibration))
-    return voters
+        networks.append(scaled_network(problem, trial, split, parameters, calibration))
+    return networks
 
 
 def out_of_fold(problem: Problem, trial: Trial, results: Sequence[FitResult]) -> Doubles:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layersweep_engine import archive
+from layersweep_engine import archive, formats
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.data.schema import Schema
 
@@ -36,9 +36,9 @@ class Dataset:
     def to_bytes(self) -> bytes:
         """Equal datasets give equal bytes, so a hash of these identifies the content."""
         arrays = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
-        return archive.write_archive("dataset", self.schema.model_dump(mode="json"), arrays)
+        return archive.write_archive(formats.DATASET, self.schema.model_dump(mode="json"), arrays)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Dataset":
-        header, arrays = archive.read_archive("dataset", content)
+        header, arrays = archive.read_archive(formats.DATASET, content)
         return cls(Schema.model_validate(header), **arrays)

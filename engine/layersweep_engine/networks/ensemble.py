@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layersweep_engine import archive
+from layersweep_engine import archive, formats
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.data.outcome import choose_classes
 from layersweep_engine.data.schema import Schema
+from layersweep_engine.errors import NewerVersionError
 from layersweep_engine.kernels.layout import INPUT
+from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.networks.network import Network
 
 _CHUNK_ROWS = 1 << 16
@@ -18,7 +20,7 @@ _CHUNK_ROWS = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class ScaledNetwork:
-    """One network of a model. It adds `outputs * scale + shift` to the prediction."""
+    """One network of an ensemble. It adds `outputs * scale + shift` to the prediction."""
 
     network: Network
     scale: Doubles
@@ -31,19 +33,21 @@ class ScaledNetwork:
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     schema: Schema
-    voters: Sequence[ScaledNetwork]
+    networks: Sequence[ScaledNetwork]
     description: str = ""
     class_weights: Doubles | None = None
 
     def predict(self, features: Floats, threads: int = 1) -> Doubles:
         """(rows, classes) probabilities, or (rows, targets) numbers in the user's units."""
-        total = np.zeros((len(features), self.voters[0].network.sizes[-1]))
+        total = np.zeros((len(features), self.networks[0].network.sizes[-1]))
         for start in range(0, len(features), _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
-            for voter in self.voters:
-                total[chunk] += voter.network.predict(features[chunk], None, threads) * voter.scale
+            for scaled in self.networks:
+                total[chunk] += (
+                    scaled.network.predict(features[chunk], None, threads) * scaled.scale
+                )
         if self.schema.task == "regression":
-            return np.asarray(total + sum(voter.shift for voter in self.voters))
+            return np.asarray(total + sum(scaled.shift for scaled in self.networks))
         if total.shape[1] > 1:
             return np.asarray(total / total.sum(axis=1, keepdims=True))
         second = np.minimum(total, 1)
@@ -54,38 +58,42 @@ class Ensemble:
         return choose_classes(probabilities, self.class_weights)
 
     def to_bytes(self) -> bytes:
-        networks = [voter.network for voter in self.voters]
+        networks = [scaled.network for scaled in self.networks]
         header = {
             "schema": self.schema.model_dump(mode="json"),
             "description": self.description,
             "class_weights": None if self.class_weights is None else self.class_weights.tolist(),
             "voters": [
                 {"sizes": n.sizes, "hidden": n.hidden, "output": n.output, "slope": n.slope}
-                | {"scale": voter.scale.tolist(), "shift": voter.shift.tolist()}
-                for voter, n in zip(self.voters, networks, strict=True)
+                | {"scale": scaled.scale.tolist(), "shift": scaled.shift.tolist()}
+                for scaled, n in zip(self.networks, networks, strict=True)
             ],
         }
         arrays = {
             "encodings": np.concatenate([network.input_rules for network in networks]),
             "parameters": np.concatenate([network.flatten() for network in networks]),
         }
-        return archive.write_archive("model", header, arrays)
+        return archive.write_archive(formats.MODEL, header, arrays)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Ensemble":
-        header, arrays = archive.read_archive("model", content)
+        header, arrays = archive.read_archive(formats.MODEL, content)
         try:
             schema = Schema.model_validate(header["schema"])
-            encodings, parameters = arrays["encodings"].astype(INPUT), arrays["parameters"]
-            voters = []
+            rules, parameters = arrays["encodings"].astype(INPUT), arrays["parameters"]
+            networks = []
             for entry in header["voters"]:
+                for activation in entry["hidden"], entry["output"]:
+                    formats.require_known("model", "activation", activation, ACTIVATIONS)
                 scale, shift = (np.array(entry.pop(name), float) for name in ("scale", "shift"))
-                input_rules, encodings = np.split(encodings, [entry["sizes"][0]])
-                network = Network(**entry, input_rules=input_rules, columns=len(schema.features))
+                own_rules, rules = np.split(rules, [entry["sizes"][0]])
+                network = Network(**entry, input_rules=own_rules, columns=len(schema.features))
                 own, parameters = np.split(parameters, [network.parameter_count])
                 network.assign(own)
-                voters.append(ScaledNetwork(network, scale, shift))
+                networks.append(ScaledNetwork(network, scale, shift))
             weights = header["class_weights"] and np.array(header["class_weights"], float)
-            return cls(schema, voters, header["description"], weights)
+            return cls(schema, networks, header["description"], weights)
+        except NewerVersionError:
+            raise
         except (LookupError, TypeError, ValueError) as error:
             raise archive.damaged("model") from error

@@ -107,12 +107,12 @@ class Network:
         """The parameters without their padding, in an order that no CPU or version changes."""
         return np.concatenate([part.T.ravel() for layer in self.layers(memory) for part in layer])
 
-    def assign(self, parameters: ArrayLike) -> None:
+    def assign(self, parameters: ArrayLike, memory: Floats | None = None) -> None:
         """The inverse of `flatten`."""
         flat, start = np.asarray(parameters), 0
         if flat.shape != (self.parameter_count,):
             raise InputError("The parameters do not fit the network.")
-        for layer in self.layers():
+        for layer in self.layers(memory):
             for part in layer:
                 part.T[:] = flat[start : start + part.size].reshape(part.T.shape)
                 start += part.size

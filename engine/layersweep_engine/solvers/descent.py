@@ -1,8 +1,9 @@
 """Gradient descent on one network, in slices that a caller can interrupt."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,9 @@ _PARALLEL_WORK = 6_000_000
 """Parameters times rows in a batch, below which threads would mostly wait for each other."""
 _SLOTS_PER_THREAD = 2
 _CURVE_POINTS = 10
+_PROGRESS = ("position", "epoch", "best_epoch", "finished", "epoch_loss", "epoch_weight")
+_COUNTERS = ("random", "steps", "velocity_share", "variance_share")
+_MOMENTS = {"velocity": Copy.VELOCITY, "variance": Copy.VARIANCE}
 NO_ROWS = np.empty(0, np.int64)
 
 UpdateRule = Literal["adam", "momentum", "nesterov", "none"]
@@ -160,17 +164,19 @@ class Trainer:
         for name, value in fields.items():
             self._state[name] = value
 
-    def __getstate__(self) -> tuple[object, ...]:
-        carried = "random", "steps", "velocity_share", "variance_share"
-        counters = {name: self._state[name].item() for name in carried}
-        return self.network, self.descent, self._copies, counters
+    def carried_state(self) -> dict[str, Any]:
+        """What one `run` hands to the next, in a form that no CPU or version changes."""
+        counters = {name: self._state[name].item() for name in _COUNTERS}
+        flatten = self.network.flatten
+        return counters | {name: flatten(self._copies[copy]) for name, copy in _MOMENTS.items()}
 
-    def __setstate__(self, state: tuple[Network, Descent, Floats, dict[str, float]]) -> None:
-        # Built afresh, as a copy must not inherit addresses.
-        network, descent, copies, counters = state
-        Trainer.__init__(self, network, descent)
-        self._copies[:] = copies
-        self._set(**counters)
+    def carry_on_from(self, state: Mapping[str, Any]) -> None:
+        self._set(**{name: state[name] for name in _COUNTERS})
+        for name, copy in _MOMENTS.items():
+            self.network.assign(state[name], self._copies[copy])
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Copies must not inherit addresses.
+        return Trainer, (self.network, self.descent), self.carried_state()
 
-_PROGRESS = ("position", "epoch", "best_epoch", "finished", "epoch_loss", "epoch_weight")
+    __setstate__ = carry_on_from

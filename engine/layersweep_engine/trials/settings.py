@@ -1,7 +1,12 @@
 """The settings of one trial."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from layersweep_engine.formats import require_known
+from layersweep_engine.networks.activations import ACTIVATIONS
+from layersweep_engine.solvers.catalogue import SOLVERS
 
 ALL_ROWS = 0
 """The batch size of full-batch training."""
@@ -12,7 +17,11 @@ Schedule = Literal["constant", "linear"]
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """One value on every axis: with an architecture, all that defines a trial."""
+    """One value on every axis: with an architecture, all that defines a trial.
+
+    A trial that was stored before a setting existed gets its default, which must therefore train
+    as that trial was trained, and must never change.
+    """
 
     activation: str = "relu"
     slope: float = 1.0
@@ -29,3 +38,13 @@ class Settings:
     label_smoothing: float = 0.0
     scaling: Scaling = "standard"
     bins: int = 0
+
+
+def read_stored_settings(stored: Mapping[str, Any]) -> Settings:
+    """To ignore a setting of a later version would be to train some other trial."""
+    for name in stored:
+        require_known("trial", "setting", name, Settings.__slots__)
+    settings = Settings(**stored)
+    require_known("trial", "activation", settings.activation, ACTIVATIONS)
+    require_known("trial", "solver", settings.solver, SOLVERS)
+    return settings

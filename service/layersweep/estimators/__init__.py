@@ -7,6 +7,7 @@ solvers     when training slows down and when it stops
 rows        dense or sparse rows, in the pieces that the engine takes
 weights     `coefs_` and `intercepts_` as a network
 sweep       SweepClassifier and SweepRegressor
+sweep_state what their pickles hold
 """
 
 from layersweep.estimators.mlp import MLPClassifier, MLPRegressor

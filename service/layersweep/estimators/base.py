@@ -13,6 +13,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from layersweep import pickles
 from layersweep.estimators import solvers
 from layersweep.estimators.parameters import MLPParameters
 from layersweep.estimators.rows import Matrix, Rows, predict
@@ -96,7 +97,7 @@ class BaseMLP(MLPParameters):
     def _adopt_weights(self) -> None:
         """Make `coefs_` and `intercepts_` views of the estimator's own network."""
         shape = sizes_of(self.coefs_, self.intercepts_), self.activation, self.out_activation_
-        if self._weights.shape != shape:
+        if not hasattr(self, "_weights") or self._weights.shape != shape:
             self._weights = Weights(Network(*shape))
         self._weights.assign(self.coefs_, self.intercepts_)
         self.coefs_, self.intercepts_ = list(self._weights.coefs), list(self._weights.intercepts)
@@ -145,10 +146,21 @@ class BaseMLP(MLPParameters):
         tags.input_tags.sparse = True
         return tags
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        """The network is left out, as `coefs_` and `intercepts_` say all of it."""
+        state = pickles.MLP.write(super().__getstate__())
+        state.pop("_weights", None)
+        if optimiser := state.get("_optimiser"):
+            state["_optimiser"] = optimiser.to_state()
+        return state
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        state = pickles.MLP.read(stored)
         super().__setstate__(state)
-        if "_weights" in state:
+        if "_optimiser" in state:  # It has been trained, and not only had weights assigned.
             self._adopt_weights()
+            saved = state["_optimiser"]
+            self._optimiser = saved and solvers.Optimiser.from_state(self._weights, saved)
 
 
 def in_precision_of(X: Any, outputs: Floats) -> NDArray[np.floating]:

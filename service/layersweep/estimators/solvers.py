@@ -6,7 +6,9 @@ random numbers are drawn as scikit-learn draws them, so that a seed leads to the
 
 import math
 import warnings
+from dataclasses import asdict
 from threading import Event
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -81,6 +83,24 @@ class Optimiser:
         self.weights, self.descent = weights, descent
         self._trainer = Trainer(weights.network, descent)
         self._rate = descent.learning_rate
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "shape": self.weights.shape,
+            "descent": asdict(self.descent),
+            "rate": self._rate,
+            "trainer": self._trainer.carried_state(),
+        }
+
+    @classmethod
+    def from_state(cls, weights: Weights, state: dict[str, Any]) -> Self | None:
+        """None if the user has since assigned a network of another shape."""
+        if state["shape"] != weights.shape:
+            return None
+        optimiser = cls(weights, Descent(**state["descent"]))
+        optimiser._rate = state["rate"]
+        optimiser._trainer.carry_on_from(state["trainer"])
+        return optimiser
 
     def fit(self, mlp: MLPParameters, rows: Rows, random: np.random.RandomState) -> None:
         held_out = None

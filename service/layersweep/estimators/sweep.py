@@ -122,6 +122,16 @@ class _Sweep(BaseEstimator, _Options, ABC):  # type: ignore[misc]
             X, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows, estimator=self
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        from layersweep.estimators.sweep_state import to_state
+
+        return to_state(super().__getstate__())
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        from layersweep.estimators.sweep_state import from_state
+
+        super().__setstate__(from_state(stored))
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 

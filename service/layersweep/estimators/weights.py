@@ -36,10 +36,6 @@ class Weights:
         """Of the coefficients: what `alpha` multiplies."""
         return sum(float(np.einsum("ij,ij", layer, layer)) for layer in self.coefs)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        # Copied views would own their memory, so they are made afresh from the network.
-        return Weights, (self.network,)
-
 
 def sizes_of(coefs: Layers, intercepts: Layers) -> tuple[int, ...]:
     """The units in each layer, from the inputs to the outputs."""

@@ -1,7 +1,8 @@
 """Trials as one flat table, for CSV files and data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from typing import Any
 
 import polars as pl
 
@@ -40,3 +41,14 @@ def trial_table(trials: Sequence[TrialReport]) -> pl.DataFrame:
         for field in fields(Settings)
     ]
     return pl.DataFrame(results + settings)
+
+
+def as_frame(library: str, columns: Mapping[str, list[Any]]) -> Any:
+    """The columns of a trial table as a frame of `pandas` or `polars`."""
+    if library == "pandas":
+        import pandas
+
+        return pandas.DataFrame(columns)
+    # A column that is wholly null, such as `reason`, does not show its type.
+    types = {name: kind for name, kind in trial_table([]).schema.items() if name in columns}
+    return pl.DataFrame(columns, schema_overrides=types)

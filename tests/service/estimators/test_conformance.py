@@ -1,17 +1,18 @@
 """All four estimators keep scikit-learn's contract."""
 
+import io
 import pickle
 
 import numpy as np
 import pytest
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_regression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from layersweep import MLPClassifier, MLPRegressor, SweepClassifier, SweepRegressor
+from layersweep import InputError, MLPClassifier, MLPRegressor, SweepClassifier, SweepRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -60,3 +61,26 @@ def test_a_pipeline_cross_validates_in_processes_and_pickles(estimator):
     assert cross_val_score(pipeline, X, y, cv=2, n_jobs=2, error_score="raise").min() > 0.85
     copied = pickle.loads(pickle.dumps(pipeline.fit(X, y)))
     np.testing.assert_array_equal(copied.predict(X), pipeline.predict(X))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [MLPClassifier(max_iter=3), MLPRegressor(max_iter=3), *SWEEPS],
+    ids=lambda each: type(each).__name__,
+)
+def test_a_pickle_names_only_its_own_class_and_numpy_and_has_a_version(estimator):
+    X, y = make_regression(60, 4, random_state=0)
+    fitted = clone(estimator).fit(X, y > 0 if is_classifier(estimator) else y)
+    modules = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(fitted))).load()
+
+    assert {name for name in modules if not name.startswith("numpy")} == {type(fitted).__module__}
+    state = fitted.__getstate__()
+    with pytest.raises(InputError, match="newer layersweep"):
+        clone(estimator).__setstate__(state | {"format_version": state["format_version"] + 1})

@@ -26,7 +26,11 @@ def test_a_frame_may_have_categories_and_missing_cells(library):
     frame = library.DataFrame({"site": site, "dose": [None, *X[1:, 1].tolist()]})
     estimator = SweepRegressor(**QUICK, early_stopping=False).fit(frame, IS_HIGH * 100.0)
     new = library.DataFrame({"site": ["north", "south", "west"], "dose": [None, 0.5, 0.0]})
-    north, south, unseen = pickle.loads(pickle.dumps(estimator)).predict(new)
+    copied = pickle.loads(pickle.dumps(estimator))
+    north, south, unseen = copied.predict(new)
+    assert (copied.sweep_, copied.best_) == (estimator.sweep_, estimator.best_)
+    assert copied.leaderboard_.equals(estimator.leaderboard_)
+    assert list(copied.leaderboard_.dtypes) == list(estimator.leaderboard_.dtypes)
     assert (north, south) == pytest.approx((100, 0), abs=15)
     assert south < unseen < north
     assert sorted(estimator.leaderboard_["architecture"]) == ["8", "linear"]

@@ -65,7 +65,7 @@ def untrained_model(frame, y, class_weights=None, **options):
     classes = len(schema.classes)
     outputs = classes if classes > 2 else len(schema.targets)
     output = "softmax" if classes > 2 else "logistic" if classes else "identity"
-    voters = []
+    networks = []
     for scaling, bins, share in ("standard", 0, 0.5), ("robust", 8, 0.3), ("robust", 8, 0.2):
         input_rules = learn_input_rules(dataset, np.arange(dataset.rows), scaling, bins)
         sizes = len(input_rules), 7, outputs
@@ -74,8 +74,8 @@ def untrained_model(frame, y, class_weights=None, **options):
         )
         network.randomise(random)
         scale, shift = (np.ones(outputs), 0) if classes else random.normal(size=(2, outputs))
-        voters.append(ScaledNetwork(network, scale, shift + np.zeros(outputs)).with_share(share))
-    return Ensemble(schema, voters, "three networks", class_weights)
+        networks.append(ScaledNetwork(network, scale, shift + np.zeros(outputs)).with_share(share))
+    return Ensemble(schema, networks, "three networks", class_weights)
 
 
 def one_network_model(network):

@@ -5,11 +5,14 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import DateTime, Dialect, Double, Text, TypeDecorator
+from sqlalchemy import JSON, DateTime, Dialect, Double, Text, TypeDecorator
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
 
-from layersweep_engine.trials.settings import Settings
+from layersweep_engine import formats
+from layersweep_engine.spec import Spec
+from layersweep_engine.spec.sweep import read_stored_spec
+from layersweep_engine.trials.settings import Settings, read_stored_settings
 
 
 class UserText(TypeDecorator[str]):
@@ -35,6 +38,33 @@ class Moment(TypeDecorator[float]):
         return None if value is None else value.replace(tzinfo=value.tzinfo or UTC).timestamp()
 
 
+class VersionedJson(TypeDecorator[Any]):
+    """An object that is written with its format's version, and upgraded as it is read."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def __init__(self, format: formats.Format) -> None:
+        super().__init__()
+        self.format = format
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self.format.write(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self.format.read(value)
+
+
+class SpecJson(VersionedJson):
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return super().process_bind_param(value.model_dump(mode="json"), dialect)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Spec:
+        return read_stored_spec(super().process_result_value(value, dialect))
+
+
 class SettingsText(TypeDecorator[Settings]):
     """Reads a trial's JSON as its settings. Most trials share theirs, so each is parsed once."""
 
@@ -47,7 +77,7 @@ class SettingsText(TypeDecorator[Settings]):
 
 @lru_cache(maxsize=1024)
 def _parse_settings(text: str) -> Settings:
-    return Settings(**json.loads(text))
+    return read_stored_settings(formats.SETTINGS.read(json.loads(text)))
 
 
 class Now(FunctionElement[float]):

@@ -40,7 +40,7 @@ def get_inputs(connection: Connection, sweep_id: int) -> SweepInputs:
     row = connection.execute(inputs.where(sweeps.c.id == sweep_id)).one_or_none()
     if row is None:
         raise no_such_sweep(sweep_id)
-    return SweepInputs(Spec.model_validate(row.spec), row.dataset, row.test_dataset)
+    return SweepInputs(row.spec, row.dataset, row.test_dataset)
 
 
 @reads

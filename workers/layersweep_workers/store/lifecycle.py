@@ -94,7 +94,7 @@ def create(connection: Connection, new: NewSweep, plan: rounds.PackedRound) -> i
     sweep_id: int = connection.execute(insert(sweeps).returning(sweeps.c.id), row).scalar_one()
     details = {
         "sweep_id": sweep_id,
-        "spec": new.spec.model_dump(mode="json"),
+        "spec": new.spec,
         "notes": list(new.notes),
         "versions": new.versions,
         "inspection": new.inspection,
@@ -189,15 +189,14 @@ def _put_dataset(connection: Connection, file: files.File, schema: Schema) -> No
 
 def _extend(connection: Connection, sweep: Row[*tuple[Any, ...]], extension: Extension) -> None:
     details = sweep_details.c.sweep_id == sweep.id
-    stored = Spec.model_validate(connection.scalar(select(sweep_details.c.spec).where(details)))
+    stored = connection.scalar(select(sweep_details.c.spec).where(details))
     if stored == extension.after:
         return
     if stored != extension.before or sweep.state != "done":
         raise ConflictError(
             f"Sweep {sweep.id} is not done, so it cannot be extended. Wait for it, or resume it."
         )
-    spec = extension.after.model_dump(mode="json")
-    connection.execute(update(sweep_details).where(details), {"spec": spec})
+    connection.execute(update(sweep_details).where(details), {"spec": extension.after})
 
 
 def _retry_failed_fits(connection: Connection, sweep_id: int) -> None:

@@ -19,7 +19,8 @@ from sqlalchemy import (
     cast,
 )
 
-from layersweep_workers.store.columns import Moment, SettingsText, UserText
+from layersweep_engine import formats
+from layersweep_workers.store.columns import Moment, SettingsText, SpecJson, UserText, VersionedJson
 
 REVISION = "0001"
 VERSION_TABLE = "layersweep_version"
@@ -67,7 +68,7 @@ datasets = Table(
     "datasets",
     metadata,
     Column("hash", Text, ForeignKey("blobs.hash"), primary_key=True),
-    Column("schema", JSON, nullable=False),
+    Column("schema", VersionedJson(formats.SCHEMA), nullable=False),
 )
 
 sweeps = Table(
@@ -112,11 +113,11 @@ sweep_details = Table(
     "sweep_details",
     metadata,
     _of_sweep(),
-    Column("spec", JSON, nullable=False),
+    Column("spec", SpecJson(formats.SPEC), nullable=False),
     Column("notes", JSON, nullable=False),
     Column("versions", JSON, nullable=False),
-    Column("inspection", JSON(none_as_null=True)),
-    Column("findings", JSON(none_as_null=True)),
+    Column("inspection", VersionedJson(formats.INSPECTION)),
+    Column("findings", VersionedJson(formats.FINDINGS)),
 )
 
 attachments = Table(
@@ -145,7 +146,7 @@ trials = Table(
     Column("loss", Double),
     Column("merit", Double),
     Column("reason", UserText),
-    Column("settings", JSON, nullable=False),
+    Column("settings", VersionedJson(formats.SETTINGS), nullable=False),
 )
 SETTINGS = cast(trials.c.settings, SettingsText)
 RANKING = (trials.c.tier, trials.c.merit.desc(), trials.c.loss, trials.c.number)

@@ -3,7 +3,7 @@
 graph     collects nodes and constants
 columns   raw columns to features, as `tables` reads them
 networks  features to a network's outputs, as the kernels compute them
-ensemble  the vote among networks, and the file
+ensemble  the sum over networks, and the file
 """
 
 from layersweep.export.onnx.ensemble import to_onnx

@@ -22,11 +22,11 @@ _MOST_PARAMETERS = 500_000_000
 
 def to_onnx(model: Ensemble) -> bytes:
     """Inputs are the raw columns, by name. Outputs are the prediction, then any probabilities."""
-    if sum(voter.network.parameter_count for voter in model.voters) > _MOST_PARAMETERS:
+    if sum(scaled.network.parameter_count for scaled in model.networks) > _MOST_PARAMETERS:
         raise InputError("An ONNX file holds 2 GB, and this model is larger. Pick the simplest.")
     schema = model.schema
     graph = Graph(reserved=schema.inputs)
-    total = _vote(graph, model, read_features(graph, schema))
+    total = _add_up(graph, model, read_features(graph, schema))
     if schema.task == "classification":
         _add_classes(graph, model, total)
     else:
@@ -45,21 +45,21 @@ def to_onnx(model: Ensemble) -> bytes:
     return bytes(exported.SerializeToString())
 
 
-def _vote(graph: Graph, model: Ensemble, features: Tensor) -> Tensor:
+def _add_up(graph: Graph, model: Ensemble, features: Tensor) -> Tensor:
     # Networks that were trained on the same fold mostly share their input rules.
     inputs: dict[bytes, Tensor] = {}
-    votes = []
-    for voter in model.voters:
-        input_rules = voter.network.input_rules
+    parts = []
+    for scaled in model.networks:
+        input_rules = scaled.network.input_rules
         if (key := input_rules.tobytes()) not in inputs:
             inputs[key] = encode(graph, features, input_rules)
-        outputs = graph.cast(forward(graph, inputs[key], voter.network), np.float64)
-        votes.append(graph("Mul", outputs, graph.constant(voter.scale, np.float64)))
-    return reduce(lambda total, vote: graph("Add", total, vote), votes)
+        outputs = graph.cast(forward(graph, inputs[key], scaled.network), np.float64)
+        parts.append(graph("Mul", outputs, graph.constant(scaled.scale, np.float64)))
+    return reduce(lambda total, part: graph("Add", total, part), parts)
 
 
 def _add_numbers(graph: Graph, model: Ensemble, total: Tensor) -> None:
-    shift = graph.constant(sum(voter.shift for voter in model.voters), np.float64)
+    shift = graph.constant(sum(scaled.shift for scaled in model.networks), np.float64)
     numbers, targets = graph("Add", total, shift), len(model.schema.targets)
     if targets == 1:
         numbers = graph("Squeeze", numbers, graph.indices([1]))
@@ -67,7 +67,7 @@ def _add_numbers(graph: Graph, model: Ensemble, total: Tensor) -> None:
 
 
 def _add_classes(graph: Graph, model: Ensemble, total: Tensor) -> None:
-    if model.voters[0].network.sizes[-1] == 1:
+    if model.networks[0].network.sizes[-1] == 1:
         one = graph.constant(1, np.float64)
         second = graph("Min", total, one)
         probabilities = graph("Concat", graph("Sub", one, second), second, axis=1)
