@@ -124,7 +124,7 @@ def auto_beside_classic() -> None:
         return seconds / training_multiply_adds(sizes)
 
     for architecture in (16,), (64, 64), (256, 256):
-        classic = Trial(1, architecture, Settings(**shared), 0)
+        classic = Trial(1, architecture, Settings(**shared), 0, 0)
         ratios = [
             seconds_a_multiply_add(replace(classic, settings=settings))
             / seconds_a_multiply_add(classic)

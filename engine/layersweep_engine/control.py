@@ -2,13 +2,10 @@
 
 import math
 import os
-import platform
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -68,10 +65,3 @@ def _quota(cgroups: Path) -> float:
             quota, period = " ".join((cgroups / name).read_text() for name in names).split()
             return math.inf if quota in ("max", "-1") else int(quota) / int(period)
     return math.inf
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """What it takes to get the same numbers again."""
-    packages = {name: version(name) for name in ("layersweep", "numpy", "numba")}
-    return packages | {"python": platform.python_version(), "cpu": platform.machine()}

@@ -8,6 +8,8 @@ class InputError(ValueError):
 class NewerVersionError(InputError):
     """What was stored is whole, but only a later layersweep can use it."""
 
+    def __init__(self, what: str, sign: str) -> None:
+        super().__init__(what, sign)
 
-def newer_version(what: str, sign: str) -> NewerVersionError:
-    return NewerVersionError(f"A newer layersweep wrote this {what}: {sign}. Upgrade to use it.")
+    def __str__(self) -> str:
+        return "A newer layersweep wrote this {}: {}. Upgrade to use it.".format(*self.args)

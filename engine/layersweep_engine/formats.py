@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from layersweep_engine.errors import newer_version
+from layersweep_engine.errors import NewerVersionError
 
 Content = dict[str, Any]
 
@@ -35,7 +35,7 @@ class Format:
 
     def check(self, version: int) -> None:
         if version > self.version:
-            raise newer_version(self.name, f"its format is {version}, not {self.version}")
+            raise NewerVersionError(self.name, f"its format is {version}, not {self.version}")
 
     def upgrade(self, content: Content, version: int) -> Content:
         self.check(version)
@@ -55,7 +55,7 @@ class Format:
 def require_known(what: str, kind: str, name: str, known: Collection[str]) -> None:
     """A stored name that is not known here, such as a solver's, was added by a later version."""
     if name not in known:
-        raise newer_version(what, f"it has the {kind} {name!r:.40}")
+        raise NewerVersionError(what, f"it has the {kind} {name!r:.40}")
 
 
 # Archives. Their upgrades take and give the `header` and the `arrays`.

@@ -45,7 +45,7 @@ class Sweep:
                 trial = self.trials[fit.trial - 1]
                 self.results.append(run_fit(self.problem, trial, fit, Control()))
                 elapsed += cost * seconds_per_cost
-        self.elapsed = elapsed
+        self.elapsed, self.cut_short = elapsed, planned.cut_short
         return self
 
     def load(self, numbers):

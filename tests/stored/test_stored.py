@@ -2,12 +2,18 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from layersweep_engine.conclusion.notes import CUT_SHORT
+from layersweep_engine.control import Control
+from layersweep_engine.sweep import fitting
+from layersweep_engine.versions import METHOD
+from layersweep_workers.cache import SweepCache
 from layersweep_workers.reports import MAX_ID
 from layersweep_workers.store import history, open_store
 from tests.service.support import invoke, invoke_json
@@ -75,6 +81,22 @@ def test_a_trial_is_trained_again_as_it_was(folder, database_url, monkeypatch):
 
 
 @each_version
+def test_a_stored_fit_is_trained_again_to_its_stored_loss(folder, monkeypatch):
+    """So its folds, its preprocessing and its settings all still mean what they did."""
+    restore(folder, "", os.environ["LAYERSWEEP_DATABASE_URL"], monkeypatch)
+    with open_store() as store:
+        for sweep in 1, 2:
+            cache = SweepCache(store, sweep, history.get_inputs(store, sweep))
+            problem, trials = cache.problem(), cache.trials(MAX_ID)
+            for stored in cache.results(MAX_ID):
+                monkeypatch.setattr(fitting, "fit_seed", lambda *_, seed=stored.seed: seed)
+                again = fitting.run_fit(
+                    problem, trials[stored.fit.trial - 1], stored.fit, Control()
+                )
+                assert again.loss == pytest.approx(stored.loss, abs=1e-3)
+
+
+@each_version
 @pytest.mark.parametrize("sweep", [1, 2], ids=["race", "tpe"])
 def test_an_unfinished_sweep_ends_with_its_fits_kept(folder, sweep, database_url, monkeypatch):
     kept = restore(folder, "unfinished-", database_url, monkeypatch)
@@ -82,10 +104,12 @@ def test_an_unfinished_sweep_ends_with_its_fits_kept(folder, sweep, database_url
     with open_store() as store:
         before = history.get_rounds(store, sweep, 1, MAX_ID)
 
-        assert invoke_json("resume", sweep)["state"] == "done"
+        ended = invoke_json("resume", sweep)
         extended = invoke_json("resume", sweep, "--arch", "5x3")
 
         assert set(before) < set(history.get_rounds(store, sweep, 1, MAX_ID))
+    assert ended["state"] == "done"
+    assert (CUT_SHORT in ended["findings"]["notes"]) == (ended["method"] < METHOD)
     assert extended["estimate"]["high"] < extended["findings"]["baselines"]["constant"]
     assert [trial["state"] for trial in invoke_json("trials", sweep, "--arch", "5x3")] == ["done"]
 

@@ -49,7 +49,8 @@ class SweepCache:
     def problem(self) -> Problem:
         with self._lock:
             if self._problem is None:
-                self._problem = Problem(load_dataset(self._store, self._inputs.dataset), self.spec)
+                dataset = load_dataset(self._store, self._inputs.dataset)
+                self._problem = Problem(dataset, self.spec, self._inputs.method)
             return self._problem
 
     def test(self) -> Dataset | None:

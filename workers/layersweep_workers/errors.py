@@ -1,6 +1,7 @@
 """What can go wrong in keeping and running sweeps. Every message is fit to show a user."""
 
-from layersweep_engine.errors import InputError
+from layersweep_engine.errors import InputError, NewerVersionError
+from layersweep_engine.versions import METHOD
 
 
 class NotFoundError(InputError):
@@ -9,6 +10,12 @@ class NotFoundError(InputError):
 
 class ConflictError(InputError):
     """The sweep's state does not allow what was asked."""
+
+
+class LaterMethodError(NewerVersionError):
+    def __init__(self, sweep_id: int, method: int) -> None:
+        super().__init__("sweep", f"its method is {method}, not {METHOD}")
+        self.sweep_id = sweep_id
 
 
 class StoreError(Exception):
@@ -33,3 +40,8 @@ class SweepInterrupted(KeyboardInterrupt):
 
 def no_such_sweep(reference: object) -> NotFoundError:
     return NotFoundError(f"There is no sweep {reference!r:.40}. `layersweep list` shows them all.")
+
+
+def check_method(sweep_id: int, method: int) -> None:
+    if method > METHOD:
+        raise LaterMethodError(sweep_id, method)

@@ -9,7 +9,7 @@ from functools import partial
 
 from layersweep_engine.conclusion.conclude import conclude
 from layersweep_engine.control import Control
-from layersweep_engine.errors import InputError
+from layersweep_engine.errors import InputError, NewerVersionError
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.trials.records import Fit, FitResult
@@ -30,6 +30,9 @@ _DEADLY = (
 
 class AbandonedError(Exception):
     """The work was cancelled or taken over, or the process is stopping."""
+
+
+_NOT_THE_SWEEPS_FAULT = (AbandonedError, NewerVersionError, StoreError)
 
 
 class Job:
@@ -91,7 +94,7 @@ class Job:
         try:
             trial = self._cache.trials(self.claim.trials)[fit.trial - 1]
             return run_fit(self._cache.problem(), trial, fit, control)
-        except (AbandonedError, StoreError):
+        except _NOT_THE_SWEEPS_FAULT:
             raise
         except Exception as error:
             return FitResult(fit, "failed", reason=self._explain(error))
@@ -108,7 +111,7 @@ class Job:
     def _go_on(self, control: Control) -> None:
         try:
             self._plan_or_conclude(control)
-        except (AbandonedError, StoreError):
+        except _NOT_THE_SWEEPS_FAULT:
             raise
         except Exception as error:
             recording.record_failure(self._store, self.claim, self._explain(error))
@@ -125,7 +128,9 @@ class Job:
                 self._on_round(claim.sweep_id)
             return
         load = partial(history.get_whole_results, store, claim.sweep_id)
-        conclusion = conclude(problem, trials, results, load, control, cache.test())
+        conclusion = conclude(
+            problem, trials, results, load, control, cache.test(), round.cut_short
+        )
         models = {pick: File.of(model.to_bytes()) for pick, model in conclusion.models.items()}
         recording.record_conclusion(store, claim, conclusion.findings, models)
         logger.info("Sweep %d is concluded.", claim.sweep_id)

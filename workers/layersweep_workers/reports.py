@@ -79,6 +79,7 @@ class FitReport(Record):
     epochs: int
     seconds: float
     seed: int
+    vector_width: int | None = None
     reason: str | None
     curve: Curve | None
 
@@ -90,7 +91,7 @@ class SweepSummary(Record):
     name: str | None
     state: SweepState
     reason: str | None
-    """Why it failed or was cancelled."""
+    """Why it failed or was cancelled, or why a worker has left it in the queue."""
     source: str | None
     """The name of the file that the dataset came from."""
     task: Task
@@ -123,6 +124,10 @@ class SweepReport(SweepSummary):
     notes: list[str]
     inspection: dict[str, Any] | None
     versions: dict[str, str]
+    method: int = 1
+    """The version of the way that its trials were chosen, seeded and judged."""
+    vector_widths: list[int] = Field(default=[])
+    """Of the processors that trained its fits. The same seed repeats only at the same width."""
 
 
 class SweepPage(Record):

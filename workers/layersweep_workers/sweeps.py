@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from layersweep_engine.conclusion.models import train_model
-from layersweep_engine.control import Control, library_versions
+from layersweep_engine.control import Control
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.sweep.planning import plan_round
 from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.versions import library_versions
 from layersweep_workers.cache import SweepCache
 from layersweep_workers.errors import ConflictError, NotFoundError
 from layersweep_workers.packing import pack_round

@@ -16,11 +16,12 @@ from typing import Self
 
 from layersweep_engine import kernels
 from layersweep_engine.control import available_cores
-from layersweep_engine.errors import InputError
+from layersweep_engine.errors import InputError, NewerVersionError
 from layersweep_engine.trials.records import Fit
 from layersweep_workers.cache import SweepCaches
 from layersweep_workers.environment import lease_seconds
 from layersweep_workers.errors import (
+    LaterMethodError,
     NotFoundError,
     StoreError,
     StoreFullError,
@@ -73,6 +74,7 @@ class Worker:
         self._changed = threading.Condition()
         self._jobs: list[Job] = []
         self._running: list[_RunningStep] = []
+        self._declined: frozenset[int] = frozenset()
         self._worth_looking = True
         self._claiming = False
         self._nothing_to_claim = False  # If so, idle cores will stay idle.
@@ -168,6 +170,9 @@ class Worker:
             yield
         except AbandonedError:
             job.abandon()
+        except NewerVersionError as error:
+            job.abandon()
+            self._decline(job.claim.sweep_id, error)
         except StoreError as error:
             if self._local:
                 raise
@@ -207,12 +212,42 @@ class Worker:
 
     def _claim(self, idle: bool, starving_only: bool) -> Job | None:
         """The store may be slow, so this runs without the lock, in one thread at a time."""
-        claim = claims.claim(self._store, self._claimant, idle=idle, starving_only=starving_only)
-        if claim is not None:
-            with suppress(NotFoundError):
-                cache = self.caches.get(claim.sweep_id, claim.revision)
-                return Job(self._store, claim, cache, self._on_round)
-        return None
+        try:
+            claim = claims.claim(
+                self._store,
+                self._claimant,
+                idle=idle,
+                starving_only=starving_only,
+                declined=self._declined,
+            )
+        except LaterMethodError as error:
+            self._decline(error.sweep_id, error)
+            return None
+        return None if claim is None else self._start_job(claim)
+
+    def _start_job(self, claim: claims.Claim) -> Job | None:
+        try:
+            cache = self.caches.get(claim.sweep_id, claim.revision)
+        except NotFoundError:
+            return None
+        except NewerVersionError as error:
+            self._decline(claim.sweep_id, error)
+            return None
+        return Job(self._store, claim, cache, self._on_round)
+
+    def _decline(self, sweep_id: int, error: NewerVersionError) -> None:
+        """Leave a sweep of a later version to the workers that can run it."""
+        if self._local:
+            raise error
+        with self._changed:
+            is_news = sweep_id not in self._declined
+            self._declined |= {sweep_id}
+            self._worth_looking = True
+        if is_news:
+            logger.warning("Leaving sweep %d to other workers. %s", sweep_id, error)
+        claims.decline(
+            self._store, self._claimant, sweep_id, f"Worker {self.name} cannot run it. {error}"
+        )
 
     def _end_claiming(self, job: Job | None) -> None:
         with self._changed:

@@ -11,6 +11,7 @@ from layersweep_engine.control import Control
 from layersweep_engine.sweep.fitting import run_fit
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import Fit, Trial
+from layersweep_engine.trials.seeds import trial_seed
 
 
 def constant_baseline(problem: Problem) -> tuple[float, float]:
@@ -38,7 +39,7 @@ def linear_baseline(
     for ranked in ranking:
         if not ranked.trial.architecture:
             return ranked.standing.score
-    trial = Trial(0, (), problem.recipe.linear_settings(), 0)
+    trial = Trial(0, (), problem.recipe.linear_settings(), 0, trial_seed(problem.spec.seed, ()))
     fits = (Fit(0, fold) for fold in range(problem.spec.folds))
     return _mean([run_fit(problem, trial, fit, control).score for fit in fits])
 

@@ -10,7 +10,7 @@ from layersweep_engine.arrays import Indices
 from layersweep_engine.conclusion import blending, bootstrap, diagnostics, models, selection
 from layersweep_engine.conclusion.baselines import constant_baseline, linear_baseline
 from layersweep_engine.conclusion.findings import Baselines, Findings, Member
-from layersweep_engine.conclusion.notes import notes_on_result
+from layersweep_engine.conclusion.notes import CUT_SHORT, notes_on_result
 from layersweep_engine.conclusion.ranking import RankedTrial, find_simplest, full_fits, rank
 from layersweep_engine.control import Control, in_background
 from layersweep_engine.data.dataset import Dataset
@@ -46,6 +46,7 @@ def conclude(
     load: Load,
     control: Control,
     test: Dataset | None = None,
+    cut_short: bool = False,
 ) -> Conclusion:
     ranking = rank(problem.spec, trials, results)
     simplest = find_simplest(problem.spec, ranking).trial
@@ -77,7 +78,8 @@ def conclude(
     )
     notes = notes_on_result(problem, trials, ranking[0].trial, simplest, findings)
     return Conclusion(
-        findings.model_copy(update={"notes": notes}), {"best": best, "simplest": single}
+        findings.model_copy(update={"notes": [CUT_SHORT] * cut_short + notes}),
+        {"best": best, "simplest": single},
     )
 
 

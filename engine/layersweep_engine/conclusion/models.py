@@ -18,12 +18,12 @@ from layersweep_engine.sweep.fitting import (
     has_diverged,
     kept_rows,
     scaled_network,
-    seed_of,
     train_network,
     uncalibrated,
 )
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import FitResult, Trial
+from layersweep_engine.trials.seeds import all_rows_seed
 
 
 def train_model(
@@ -47,7 +47,7 @@ def train_on_all_rows(
         ended = [result.epochs for result in results]
         best = [n if n == settings.epochs else max(1, n - problem.spec.patience) for n in ended]
         trial = replace(trial, settings=replace(settings, epochs=round(statistics.median(best))))
-    seed = seed_of(problem, trial, "whole", copy)
+    seed = all_rows_seed(trial, copy)
     network, curve = train_network(problem, trial, problem.whole, seed, control)
     if has_diverged(network, curve):
         raise InputError(f"Trial {trial.number} diverged on all rows. Try a lower --learning-rate.")
@@ -58,7 +58,7 @@ def train_on_all_rows(
 def fold_networks(
     problem: Problem, trial: Trial, results: Sequence[FitResult], control: Control
 ) -> list[ScaledNetwork]:
-    """One for each result. A fit whose weights were not kept is trained again from its seed."""
+    """One for each result. One without its weights is trained again, from its stored seed."""
     networks, calibration = [], _calibrate(problem, results)
     for result in results:
         split = problem.split(*result.fit[1:])

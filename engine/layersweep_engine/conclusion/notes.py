@@ -7,6 +7,11 @@ from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import Trial
 
+CUT_SHORT = (
+    "An earlier version of layersweep began this sweep. Its fits are kept, but its search cannot "
+    "go on here, so it may have tried less than a new sweep would."
+)
+
 
 def notes_on_result(
     problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings

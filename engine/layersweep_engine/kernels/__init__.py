@@ -4,6 +4,7 @@ To read the training step, start at `loops.train` and go on to `backpropagation`
 """
 
 from collections.abc import Callable
+from functools import cache
 
 
 def warm_up(on_compile: Callable[[], None] | None = None) -> None:
@@ -11,3 +12,11 @@ def warm_up(on_compile: Callable[[], None] | None = None) -> None:
     from layersweep_engine.kernels import launch
 
     launch.prepare(on_compile)
+
+
+@cache
+def vector_width() -> int:
+    """The floats in a vector here. It sets the order of sums, so scores depend on it."""
+    from layersweep_engine.kernels.compiler import LANES
+
+    return LANES

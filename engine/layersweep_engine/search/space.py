@@ -119,6 +119,29 @@ class Space:
         variant = self.variants[random.integers(len(self.variants))]
         return self.candidate(architecture, Choice(variant, given))
 
+    def holds(self, candidate: Candidate) -> bool:
+        return self.choice_of(candidate) is not None and (
+            candidate.architecture in self.exact
+            or self.family_of(candidate.architecture) is not None
+        )
+
+    def choice_of(self, candidate: Candidate) -> Choice | None:
+        """None for settings that today's recipe would not give to that architecture."""
+        given = {name: getattr(candidate.settings, name) for name in self.axes}
+        choices = (Choice(variant, given) for variant in self.variants)
+        return next(
+            (c for c in choices if self.candidate(candidate.architecture, c) == candidate), None
+        )
+
+    def family_of(self, architecture: Architecture) -> int | None:
+        """An index into `families`."""
+        if not set(architecture) <= set(self.sizes):
+            return None
+        for index, (shape, depth) in enumerate(self.families):
+            if depth == len(architecture) and arrange(shape, list(architecture)) == architecture:
+                return index
+        return None
+
     def parameters(self, candidate: Candidate) -> int:
         inputs, *hidden, outputs = self.layer_sizes(*candidate)
         return count_parameters(inputs, tuple(hidden), outputs)

@@ -107,5 +107,5 @@ class SearchState:
             total += _SECONDS_A_FIT + settings.epochs * solver.epoch_seconds(work)
         return total
 
-    def seed(self, *identity: object) -> int:
+    def seed(self, *identity: str | int) -> int:
         return derive_seed(self.conditions.seed, *identity)

@@ -32,8 +32,8 @@ def tpe(state: SearchState) -> Stages:
     optuna.logging.set_verbosity(verbosity)
     distributions = _distributions(optuna.distributions, space)
     for candidate in started:
-        if (merit := state.standing(candidate).merit) is not None:
-            point = _locate(space, candidate)
+        merit, point = state.standing(candidate).merit, _locate(space, candidate)
+        if merit is not None and point is not None:
             known = {name: distributions[name] for name in point}
             study.add_trial(optuna.create_trial(params=point, distributions=known, value=merit))
     asked = [_interpret(space, study.ask(distributions).params) for _ in range(4 * count)]
@@ -74,18 +74,16 @@ def _interpret(space: Space, point: dict[str, int]) -> Candidate:
     return space.candidate(architecture, Choice(space.variants[point["variant"]], given))
 
 
-def _locate(space: Space, candidate: Candidate) -> dict[str, int]:
-    """The inverse of `_interpret`."""
-    architecture, settings = candidate
-    given = {name: getattr(settings, name) for name in space.axes}
-    point = {name: space.axes[name].index(value) for name, value in given.items()}
-    alike = [space.candidate(architecture, Choice(variant, given)) for variant in space.variants]
-    point["variant"] = alike.index(candidate)
+def _locate(space: Space, candidate: Candidate) -> dict[str, int] | None:
+    """The inverse of `_interpret`. None for a trial that the space does not hold."""
+    architecture, choice = candidate.architecture, space.choice_of(candidate)
+    if choice is None:
+        return None
+    point = {name: space.axes[name].index(value) for name, value in choice.given.items()}
+    point["variant"] = space.variants.index(choice.variant)
     if architecture in space.exact:
         return point | {"family": len(space.families) + space.exact.index(architecture)}
-    point["family"] = next(
-        index
-        for index, (shape, depth) in enumerate(space.families)
-        if depth == len(architecture) and arrange(shape, list(architecture)) == architecture
-    )
-    return point | {f"size {i}": space.sizes.index(size) for i, size in enumerate(architecture)}
+    if (family := space.family_of(architecture)) is None:
+        return None
+    sizes = {f"size {i}": space.sizes.index(size) for i, size in enumerate(architecture)}
+    return point | {"family": family} | sizes

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from layersweep_engine.errors import InputError, newer_version
+from layersweep_engine.errors import InputError, NewerVersionError
 from layersweep_engine.limits import MAX_LAYER_SIZE, MAX_LAYERS, MAX_TRIALS
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
 from layersweep_engine.search.catalogue import SEARCHES
@@ -111,4 +111,6 @@ def read_stored_spec(stored: Mapping[str, Any]) -> Spec:
         return Spec.model_validate(stored)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        raise newer_version("sweep", f"its {error['loc'][0]} is {error['input']!r:.60}") from None
+        raise NewerVersionError(
+            "sweep", f"its {error['loc'][0]} is {error['input']!r:.60}"
+        ) from None

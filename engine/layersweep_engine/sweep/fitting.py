@@ -8,6 +8,7 @@ import numpy as np
 
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.control import Control
+from layersweep_engine.kernels import vector_width
 from layersweep_engine.networks.calibration import Calibration, undo_class_weights
 from layersweep_engine.networks.ensemble import ScaledNetwork
 from layersweep_engine.networks.network import Network
@@ -18,6 +19,7 @@ from layersweep_engine.sweep.splits import Split
 from layersweep_engine.trials.curves import write_curve
 from layersweep_engine.trials.recipes import settings_on_sample
 from layersweep_engine.trials.records import Fit, FitResult, Trial
+from layersweep_engine.trials.seeds import fit_seed
 from layersweep_engine.trials.settings import Settings
 
 _WATCHED_ROWS = 256
@@ -31,13 +33,20 @@ _SECONDS_WORTH_KEEPING = 0.2
 def run_fit(problem: Problem, trial: Trial, fit: Fit, control: Control) -> FitResult:
     started = time.perf_counter()
     split = problem.split(fit.fold, fit.repeat, fit.sample)
-    seed = seed_of(problem, trial, *fit[1:])
+    seed = fit_seed(trial, fit)
     if fit.sample:
         share = fit.sample / problem.training_rows
         trial = replace(trial, settings=settings_on_sample(trial.settings, share))
     network, curve = train_network(problem, trial, split, seed, control)
     raw = network.predict(problem.dataset.features, split.scoring, raw=problem.classifies)
-    result = FitResult(fit, "done", epochs=len(curve), seed=seed, curve=write_curve(curve))
+    result = FitResult(
+        fit,
+        "done",
+        epochs=len(curve),
+        seed=seed,
+        vector_width=vector_width(),
+        curve=write_curve(curve),
+    )
     if has_diverged(network, curve) or not np.isfinite(raw).all():
         reason = "The loss grew without bound. Try a lower --learning-rate."
         seconds = time.perf_counter() - started
@@ -62,11 +71,6 @@ def _unsmoothed(problem: Problem, trial: Trial, predicted: Doubles) -> Doubles:
         return predicted
     excess = np.maximum(predicted - smoothing / predicted.shape[1], 0)
     return np.asarray(excess / excess.sum(axis=1, keepdims=True))
-
-
-def seed_of(problem: Problem, trial: Trial, *place: object) -> int:
-    """Not from the trial's number, so that a trial scores the same in any sweep that holds it."""
-    return problem.seed(trial.architecture, trial.settings, *place)
 
 
 def kept_rows(problem: Problem) -> int:

@@ -1,17 +1,20 @@
 """From a problem and its results so far to the next round."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
 from layersweep_engine.search.budget import Wanted, afford
 from layersweep_engine.search.catalogue import SEARCHES
+from layersweep_engine.search.endings import extend, finish_leaders
 from layersweep_engine.search.space import Bounds, Candidate, Space
-from layersweep_engine.search.state import Conditions, SearchState, Stage, Stages
-from layersweep_engine.spec import Spec
+from layersweep_engine.search.state import Conditions, SearchState, Stages
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import Fit, FitResult, Round, Trial
+from layersweep_engine.trials.seeds import trial_seed
+from layersweep_engine.versions import METHOD
 
 
 class SearchPreview(NamedTuple):
@@ -20,18 +23,33 @@ class SearchPreview(NamedTuple):
     """Rough seconds on one core, for the whole sweep."""
 
 
+class _Replay(NamedTuple):
+    asked: set[Candidate]
+    wanted: Wanted
+    later_cost: float
+
+
 def plan_round(
     problem: Problem, trials: Sequence[Trial], results: Sequence[FitResult], elapsed: float = 0.0
 ) -> Round:
     """Call it when every planned fit has a result. `elapsed` matters only under a time budget."""
     state, spec = _search_state(problem, trials, results), problem.spec
-    for stage in _extend(state, spec) if spec.added else SEARCHES[spec.search].stages(state):
-        missing = {c: state.missing(c, stage.splits) for c in stage.candidates}
-        if wanted := {candidate: splits for candidate, splits in missing.items() if splits}:
-            if spec.time and not spec.added:
-                return _number(state, afford(state, wanted, spec.time, elapsed), 0.0)
-            return _number(state, wanted, stage.later_cost)
-    return Round()
+    search, cut_short = SEARCHES[spec.search], problem.method < METHOD
+    if spec.added:
+        added = list(dict.fromkeys(map(parse_architecture, spec.added)))
+        wanted = _replay(state, extend(state, added, search.exhaustive)).wanted
+        return replace(_number(state, wanted, 0.0), cut_short=cut_short)
+    if not cut_short:
+        replay = _replay(state, search.stages(state))
+        # Were a recipe changed and METHOD not raised, the search would otherwise start over.
+        cut_short = not all(c in replay.asked or state.space.holds(c) for c in state.trials)
+    if cut_short:
+        replay = _replay(state, finish_leaders(state))
+    if spec.time and replay.wanted:
+        planned = _number(state, afford(state, replay.wanted, spec.time, elapsed), 0.0)
+    else:
+        planned = _number(state, replay.wanted, replay.later_cost)
+    return replace(planned, cut_short=cut_short)
 
 
 def preview(problem: Problem) -> SearchPreview:
@@ -64,20 +82,15 @@ def _search_state(
     return SearchState(space, conditions, trials, results)
 
 
-def _extend(state: SearchState, spec: Spec) -> Stages:
-    """A grid tries added architectures with all its settings; other searches, with their best."""
-    space = state.space
-    added = list(dict.fromkeys(map(parse_architecture, spec.added)))
-    if SEARCHES[spec.search].exhaustive:
-        candidates = space.cross(added, space.choices)
-    else:
-        # Not the added trials, whose results would change the choice from round to round.
-        earlier = [c for c in state.trials if c.architecture not in added] or list(state.trials)
-        leader = min(earlier, key=lambda c: sum(state.losses(c, state.all_splits)))
-        candidates = [Candidate(architecture, leader.settings) for architecture in added]
-    for candidate in candidates:
-        space.check_candidate(candidate)
-    yield Stage(candidates, state.all_splits)
+def _replay(state: SearchState, stages: Stages) -> _Replay:
+    """Go through the stages as far as the first that lacks results."""
+    asked: set[Candidate] = set()
+    for stage in stages:
+        asked.update(stage.candidates)
+        missing = {c: state.missing(c, stage.splits) for c in stage.candidates}
+        if wanted := {candidate: splits for candidate, splits in missing.items() if splits}:
+            return _Replay(asked, wanted, stage.later_cost)
+    return _Replay(asked, {}, 0.0)
 
 
 def _number(state: SearchState, wanted: Wanted, later_cost: float) -> Round:
@@ -86,7 +99,8 @@ def _number(state: SearchState, wanted: Wanted, later_cost: float) -> Round:
         trial = state.trials.get(candidate)
         if trial is None:
             number = len(state.trials) + len(planned.trials) + 1
-            trial = Trial(number, *candidate, state.space.parameters(candidate))
+            seed = trial_seed(state.conditions.seed, candidate.architecture)
+            trial = Trial(number, *candidate, state.space.parameters(candidate), seed)
             planned.trials.append(trial)
         costs = {
             sample: state.cost(candidate, [(0, 0, sample)]) for sample in {p[2] for p in splits}

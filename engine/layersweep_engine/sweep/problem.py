@@ -15,6 +15,7 @@ from layersweep_engine.sweep.splits import Split
 from layersweep_engine.trials.recipes import Recipe
 from layersweep_engine.trials.seeds import derive_seed
 from layersweep_engine.trials.settings import Settings
+from layersweep_engine.versions import METHOD
 
 _CACHED_ROWS = 6_000_000
 """Splits are cached up to this many rows in all, so that memory does not grow with the folds."""
@@ -23,7 +24,8 @@ _CACHED_ROWS = 6_000_000
 class Problem:
     """Safe to share between threads: whatever it caches depends on the dataset and spec alone."""
 
-    def __init__(self, dataset: Dataset, spec: Spec) -> None:
+    def __init__(self, dataset: Dataset, spec: Spec, method: int = METHOD) -> None:
+        self.method = method
         self.dataset, self.spec = dataset, resolve_spec(dataset, spec)
         self.classifies = dataset.schema.task == "classification"
         self.metric = self.spec.validation.metric
@@ -65,11 +67,11 @@ class Problem:
     def sizes(self, split: Split, architecture: Architecture, settings: Settings) -> Architecture:
         return len(split.input_rules(settings)), *architecture, self.outputs
 
-    def seed(self, *identity: object) -> int:
+    def seed(self, *identity: str | int) -> int:
         """Depends on the sweep's seed and on `identity` alone, in every process."""
         return derive_seed(self.spec.seed, *identity)
 
-    def random(self, *identity: object) -> np.random.Generator:
+    def random(self, *identity: str | int) -> np.random.Generator:
         return np.random.default_rng(self.seed(*identity))
 
     def outcome(self, rows: Indices, predicted: Doubles) -> Outcome:

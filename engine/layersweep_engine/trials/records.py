@@ -17,6 +17,8 @@ class Trial:
     architecture: Architecture
     settings: Settings
     parameters: int
+    seed: int
+    """Its network on all rows starts from this, and its fits from seeds that are made from it."""
 
 
 class Fit(NamedTuple):
@@ -42,6 +44,7 @@ class FitResult:
     epochs: int = 0
     seconds: float = 0.0
     seed: int = 0
+    vector_width: int | None = None
     reason: str | None = None
     curve: bytes | None = None
     """Little-endian float32 triples: epoch, training loss, validation loss."""
@@ -58,3 +61,5 @@ class Round:
     """Each with its cost: rough seconds on one core. With no fits, the search has ended."""
     later_cost: float = 0.0
     """A guess at the cost of the rounds after this one."""
+    cut_short: bool = False
+    """An earlier method began the sweep, so its search does not go on."""

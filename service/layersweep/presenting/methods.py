@@ -144,9 +144,12 @@ def _model(sweep: SweepReport, answer: Answer) -> list[str]:
 def _software(sweep: SweepReport) -> str:
     versions = sweep.versions
     stack = ", ".join(f"{name} {versions[key]}" for key, name in _SOFTWARE.items())
+    widths = listed([str(width) for width in sweep.vector_widths])
+    processor = versions["cpu"] + (f" with vectors of {widths} floats" if widths else "")
     return (
-        f"The analysis used layersweep {versions['layersweep']} ({stack}, on {versions['cpu']}) "
-        f"with its {sweep.spec.recipe} recipe and the random seed {sweep.spec.seed}."
+        f"The analysis used layersweep {versions['layersweep']} (method {sweep.method}; {stack}, "
+        f"on {processor}) with its {sweep.spec.recipe} recipe "
+        f"and the random seed {sweep.spec.seed}."
     )
 
 

@@ -15,7 +15,7 @@ from layersweep.http.access import Access
 from layersweep.limits import MAX_UPLOAD_BYTES
 from layersweep.server.observing import RequestObserver, StoreCollector
 from layersweep.web.routes import entrance, guard, results, session, starting
-from layersweep_engine.errors import InputError
+from layersweep_engine.errors import InputError, NewerVersionError
 from layersweep_workers.errors import (
     ConflictError,
     NotFoundError,
@@ -28,6 +28,7 @@ _STATUSES = {
     MissingExtraError: 422,
     NotFoundError: 404,
     ConflictError: 409,
+    NewerVersionError: 409,
     StoreUnreachableError: 503,
     StoreError: 507,  # Such as a full disk, which trying again will not mend.
 }

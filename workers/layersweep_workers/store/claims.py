@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 
 from layersweep_engine.trials.records import Fit
+from layersweep_workers.errors import check_method
 from layersweep_workers.reports import ACTIVE
 from layersweep_workers.store.columns import Now
 from layersweep_workers.store.database import Store, reads, writes
@@ -78,19 +79,36 @@ class Claim:
 
 
 def claim(
-    store: Store, claimant: Claimant, *, idle: bool = True, starving_only: bool = False
+    store: Store,
+    claimant: Claimant,
+    *,
+    idle: bool = True,
+    starving_only: bool = False,
+    declined: Collection[int] = (),
 ) -> Claim | None:
-    """Take the next pack of the sweep that is getting least.
+    """Take the next pack of the sweep that is getting least, other than those `declined`.
 
     Only an `idle` claimant gets a suspect pack; any other gets nothing, and so runs dry.
     `starving_only` passes over every sweep that has a pack running.
     """
-    while (sweep_id := _next_sweep(store, claimant, starving_only)) is not None:
+    while (sweep_id := _next_sweep(store, claimant, starving_only, declined)) is not None:
         try:
             return _take(store, claimant, sweep_id, idle)
         except _TakenError:
             continue
     return None
+
+
+@writes
+def decline(connection: Connection, claimant: Claimant, sweep_id: int, reason: str) -> None:
+    """Hand back any packs of a sweep that the claimant cannot run, and say why if it now waits."""
+    lock_sweep(connection, sweep_id)
+    connection.execute(
+        requeue().where(packs.c.sweep_id == sweep_id, packs.c.worker == claimant.name)
+    )
+    unattended = sweeps.c.state.in_(ACTIVE) & ~exists().where(_OF_SWEEP, HELD)
+    waiting = update(sweeps).where(sweeps.c.id == sweep_id, unattended)
+    connection.execute(waiting.values(state="queued", reason=reason))
 
 
 @writes
@@ -141,11 +159,15 @@ class _TakenError(Exception):
 
 
 @reads
-def _next_sweep(connection: Connection, claimant: Claimant, starving_only: bool) -> int | None:
+def _next_sweep(
+    connection: Connection, claimant: Claimant, starving_only: bool, declined: Collection[int]
+) -> int | None:
     """Sweeps share the workers equally. Among equals the young go first, and the old take turns."""
     waiting = select(sweeps.c.id).where(
         sweeps.c.state.in_(ACTIVE), claimant.scope, exists().where(_OF_SWEEP, QUEUED)
     )
+    if declined:
+        waiting = waiting.where(sweeps.c.id.not_in(declined))
     if starving_only:
         waiting = waiting.where(_RUNNING_PACKS == 0)
     fairest = waiting.order_by(_RUNNING_PACKS, _AGE, sweeps.c.touched).limit(1)
@@ -164,6 +186,7 @@ def _take(connection: Connection, claimant: Claimant, sweep_id: int, idle: bool)
         raise _TakenError
     if sweep.local and claimant.sweep_id is None:
         raise _TakenError
+    check_method(sweep_id, sweep.method)  # Even its packs may be written in another way.
     if pack.deaths >= SUSPECT_DEATHS and not idle:
         return None
 
@@ -175,7 +198,9 @@ def _take(connection: Connection, claimant: Claimant, sweep_id: int, idle: bool)
     # Time in which no pack was running does not count as time worked.
     touched = case((exists().where(_OF_SWEEP, HELD), sweeps.c.touched), else_=Now())
     connection.execute(
-        update(sweeps).where(sweeps.c.id == sweep_id).values(state="running", touched=touched)
+        update(sweeps)
+        .where(sweeps.c.id == sweep_id)
+        .values(state="running", reason=None, touched=touched)
     )
     token = secrets.token_hex(16)
     lease = {"token": token, "claimed": Now(), "expires": Now() + claimant.lease_seconds}

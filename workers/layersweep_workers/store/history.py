@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from layersweep_engine.networks.architecture import parse_architecture
 from layersweep_engine.spec import Spec
 from layersweep_engine.trials.records import Fit, FitResult, Trial
-from layersweep_workers.errors import no_such_sweep
+from layersweep_workers.errors import check_method, no_such_sweep
 from layersweep_workers.store import files
 from layersweep_workers.store.database import reads
 from layersweep_workers.store.schema import (
@@ -22,7 +22,9 @@ from layersweep_workers.store.schema import (
 
 # In the order of the fields of Fit and FitResult.
 _IDENTITY = tuple(fits.c[Fit._fields])
-_NUMBERS = tuple(fits.c["state", "score", "loss", "epochs", "seconds", "seed", "reason"])
+_NUMBERS = tuple(
+    fits.c["state", "score", "loss", "epochs", "seconds", "seed", "vector_width", "reason"]
+)
 RESULT_COLUMNS = (*_NUMBERS, fits.c.curve, fits.c.predictions, fits.c.weights)
 
 _TRIALS_PER_QUERY = 1000  # Databases limit the parameters of one statement.
@@ -32,15 +34,12 @@ class SweepInputs(NamedTuple):
     spec: Spec
     dataset: str
     test_dataset: str | None
+    method: int
 
 
 @reads
 def get_inputs(connection: Connection, sweep_id: int) -> SweepInputs:
-    inputs = select(sweep_details.c.spec, sweeps.c.dataset, sweeps.c.test_dataset).join(sweeps)
-    row = connection.execute(inputs.where(sweeps.c.id == sweep_id)).one_or_none()
-    if row is None:
-        raise no_such_sweep(sweep_id)
-    return SweepInputs(row.spec, row.dataset, row.test_dataset)
+    return read_inputs(connection, sweep_id)
 
 
 @reads
@@ -63,13 +62,13 @@ def get_worked_seconds(connection: Connection, sweep_id: int) -> float:
 @reads
 def get_trials(connection: Connection, sweep_id: int, first: int, last: int) -> list[Trial]:
     rows = connection.execute(
-        select(trials.c.number, trials.c.architecture, SETTINGS, trials.c.parameters)
+        select(trials.c.number, trials.c.architecture, SETTINGS, trials.c.parameters, trials.c.seed)
         .where(trials.c.sweep_id == sweep_id, trials.c.number.between(first, last))
         .order_by(trials.c.number)
-    )
+    ).all()  # Or settings that are refused would leave the cursor open, and SQLite's writes locked.
     return [
-        Trial(number, parse_architecture(architecture), settings, parameters)
-        for number, architecture, settings, parameters in rows
+        Trial(number, parse_architecture(architecture), settings, parameters, seed)
+        for number, architecture, settings, parameters, seed in rows
     ]
 
 
@@ -89,6 +88,17 @@ def get_whole_results(
         which = fits.c.trial.in_(numbers[start : start + _TRIALS_PER_QUERY])
         results += read_results(connection, sweep_id, which, whole=True)
     return results
+
+
+def read_inputs(connection: Connection, sweep_id: int) -> SweepInputs:
+    inputs = select(sweep_details.c.spec, *sweeps.c["dataset", "test_dataset", "method"]).join(
+        sweeps
+    )
+    row = connection.execute(inputs.where(sweeps.c.id == sweep_id)).one_or_none()
+    if row is None:
+        raise no_such_sweep(sweep_id)
+    check_method(sweep_id, row.method)
+    return SweepInputs(*row)
 
 
 def read_results(

@@ -6,7 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from layersweep_engine.formats import require_known
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
     MAX_ID,
@@ -32,9 +34,13 @@ def list_trials(
     connection: Connection, sweep_id: int, query: TrialQuery | None = None
 ) -> TrialPage:
     query = query or TrialQuery()
-    total = connection.scalar(select(sweeps.c.trials).where(sweeps.c.id == sweep_id))
-    if total is None:
+    sweep = connection.execute(
+        select(sweeps.c.trials, sweeps.c.metric).where(sweeps.c.id == sweep_id)
+    ).first()
+    if sweep is None:
         raise no_such_sweep(sweep_id)
+    total, metric = sweep
+    require_known("sweep", "metric", metric, METRICS)
     filters = _filters(query)
     matching = select(trials.c.number).where(trials.c.sweep_id == sweep_id, *filters)
     if filters:

@@ -1,6 +1,5 @@
 """Creating, cancelling, resuming and deleting sweeps."""
 
-import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from sqlalchemy import Connection, Row, delete, exists, insert, select, update
 
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.spec import Spec
+from layersweep_engine.versions import METHOD
 from layersweep_workers.errors import ConflictError, no_such_sweep
 from layersweep_workers.reports import ACTIVE
 from layersweep_workers.store import files, history, rounds, uploads
@@ -45,14 +45,8 @@ class NewSweep:
 
     @property
     def inputs(self) -> history.SweepInputs:
-        return history.SweepInputs(
-            self.spec, self.dataset.hash, self.test.hash if self.test else None
-        )
-
-    @property
-    def fingerprint(self) -> str:
-        content = (self.dataset.hash, self.inputs.test_dataset, self.spec.model_dump())
-        return hashlib.sha256(ascii(content).encode()).hexdigest()
+        test = self.test.hash if self.test else None
+        return history.SweepInputs(self.spec, self.dataset.hash, test, METHOD)
 
 
 class Extension(NamedTuple):
@@ -63,19 +57,18 @@ class Extension(NamedTuple):
 @writes
 def create(connection: Connection, new: NewSweep, plan: rounds.PackedRound) -> int:
     """Store a sweep with its first round, unless its key has been used for the same sweep."""
-    fingerprint = new.fingerprint
-    same_key = select(sweeps.c.id, sweeps.c.fingerprint).where(sweeps.c.key == new.key)
-    if (earlier := connection.execute(same_key).one_or_none()) is not None:
-        if earlier.fingerprint != fingerprint:
-            raise ConflictError(f"That key belongs to sweep {earlier.id}, which is another sweep.")
-        return int(earlier.id)
+    earlier = connection.scalar(select(sweeps.c.id).where(sweeps.c.key == new.key))
+    if earlier is not None:
+        if _as_submitted(history.read_inputs(connection, earlier)) != _as_submitted(new.inputs):
+            raise ConflictError(f"That key belongs to sweep {earlier}, which is another sweep.")
+        return int(earlier)
 
     now = connection.execute(select(Now())).scalar_one()
     for file in filter(None, (new.dataset, new.test)):
         _put_dataset(connection, file, new.schema)
     row = {
         "key": new.key,
-        "fingerprint": fingerprint,
+        "method": METHOD,
         "revision": new.revision,
         "name": new.spec.name,
         "source": new.source,
@@ -110,7 +103,7 @@ def create(connection: Connection, new: NewSweep, plan: rounds.PackedRound) -> i
 def cancel(connection: Connection, sweep_id: int) -> None:
     if _lock(connection, sweep_id).state in ACTIVE:
         connection.execute(requeue().where(packs.c.sweep_id == sweep_id, HELD))
-        end(connection, sweep_id, state="cancelled")
+        end(connection, sweep_id, state="cancelled", reason=None)
 
 
 @writes
@@ -127,8 +120,9 @@ def resume(
     connection: Connection, sweep_id: int, local: bool, extension: Extension | None = None
 ) -> None:
     sweep = _lock(connection, sweep_id)
+    spec = history.read_inputs(connection, sweep_id).spec
     if extension is not None:
-        _extend(connection, sweep, extension)
+        _extend(connection, sweep, spec, extension)
     elif sweep.state == "done":
         return
     if sweep.state in ACTIVE and not sweep.local:
@@ -180,6 +174,10 @@ def _lock(connection: Connection, sweep_id: int) -> Row[*tuple[Any, ...]]:
     return sweep
 
 
+def _as_submitted(inputs: history.SweepInputs) -> object:
+    return inputs.dataset, inputs.test_dataset, inputs.spec.model_dump(exclude={"added"})
+
+
 def _put_dataset(connection: Connection, file: files.File, schema: Schema) -> None:
     if connection.scalar(select(datasets.c.hash).where(datasets.c.hash == file.hash)) is None:
         files.put(connection, file)
@@ -187,15 +185,16 @@ def _put_dataset(connection: Connection, file: files.File, schema: Schema) -> No
         connection.execute(insert(datasets), row)
 
 
-def _extend(connection: Connection, sweep: Row[*tuple[Any, ...]], extension: Extension) -> None:
-    details = sweep_details.c.sweep_id == sweep.id
-    stored = connection.scalar(select(sweep_details.c.spec).where(details))
+def _extend(
+    connection: Connection, sweep: Row[*tuple[Any, ...]], stored: Spec, extension: Extension
+) -> None:
     if stored == extension.after:
         return
     if stored != extension.before or sweep.state != "done":
         raise ConflictError(
             f"Sweep {sweep.id} is not done, so it cannot be extended. Wait for it, or resume it."
         )
+    details = sweep_details.c.sweep_id == sweep.id
     connection.execute(update(sweep_details).where(details), {"spec": extension.after})
 
 

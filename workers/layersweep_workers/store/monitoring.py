@@ -12,7 +12,6 @@ from layersweep_workers.store.claims import Claimant
 from layersweep_workers.store.columns import Now
 from layersweep_workers.store.database import reads, writes
 from layersweep_workers.store.queries import apparent_state
-from layersweep_workers.store.rounds import decode_pack
 from layersweep_workers.store.schema import HELD, QUEUED, packs, sweeps, trials, workers
 
 _ALIVE = workers.c.expires > Now()
@@ -52,9 +51,8 @@ def list_workers(connection: Connection) -> list[WorkerReport]:
         HELD
     )
     running = defaultdict(list)
-    for worker, sweep_id, stored, seconds in connection.execute(held).all():
-        fits = decode_pack(stored)
-        numbers = {fit.trial for fit in fits}
+    for worker, sweep_id, fits, seconds in connection.execute(held).all():
+        numbers = {trial for trial, *_ in fits}  # The rest may be of a later method.
         names = select(trials.c.architecture).where(
             trials.c.sweep_id == sweep_id, trials.c.number.in_(numbers)
         )

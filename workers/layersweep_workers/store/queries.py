@@ -1,10 +1,13 @@
 """Reading sweeps."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, func, select
 
+from layersweep_engine.errors import NewerVersionError
+from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.environment import lease_seconds
 from layersweep_workers.errors import NotFoundError, no_such_sweep
 from layersweep_workers.reports import (
@@ -14,6 +17,7 @@ from layersweep_workers.reports import (
     SweepReport,
     SweepState,
     SweepSummary,
+    TrialReport,
 )
 from layersweep_workers.store import leaderboard
 from layersweep_workers.store.columns import Now
@@ -116,9 +120,7 @@ def _summary_fields(connection: Connection, row: Row[*tuple[Any, ...]]) -> Mappi
     orphaned = row.apparent_state != row.state
     finished_at = row.touched if orphaned else row.finished_at
     share = (row.cost_done + (row.cost_unrecorded or 0)) / (row.cost_total or 1)
-    concluded = row.best_trial is not None
-    numbers = [row.best_trial, row.simplest_trial]
-    picks = leaderboard.read_trials(connection, row.id, numbers) if concluded else {}
+    picks = _picks(connection, row)
     estimate = {"value": row.estimate, "low": row.estimate_low, "high": row.estimate_high}
     return row._asdict() | {
         "state": row.apparent_state,
@@ -128,5 +130,13 @@ def _summary_fields(connection: Connection, row: Row[*tuple[Any, ...]]) -> Mappi
         "progress": 1.0 if row.state == "done" else min(share, _NEARLY_DONE),
         "best": picks.get(row.best_trial),
         "simplest": picks.get(row.simplest_trial),
-        "estimate": estimate if concluded else None,
+        "estimate": estimate if picks else None,
     }
+
+
+def _picks(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[int, TrialReport]:
+    """A sweep that only a later version can read is still listed, without them."""
+    if row.best_trial is not None and row.metric in METRICS:
+        with suppress(NewerVersionError):
+            return leaderboard.read_trials(connection, row.id, [row.best_trial, row.simplest_trial])
+    return {}

@@ -35,18 +35,20 @@ PackState = Literal["held", "over", "last"]
 def record_fits(
     connection: Connection, claim: Claim, spec: Spec, results: Sequence[FitResult]
 ) -> PackState:
-    lock_sweep(connection, claim.sweep_id)
+    sweep = lock_sweep(connection, claim.sweep_id)
     stored = connection.scalar(select(packs.c.fits).where(claim.guard).with_for_update())
-    if stored is None:
+    if sweep is None or stored is None:
         return "over"
     left = rounds.decode_pack(stored)
     if new := [result for result in results if result.fit in left]:
         _add_fits(connection, claim, spec, new)
+        widths = {*sweep.vector_widths, *(each.vector_width for each in new if each.vector_width)}
         connection.execute(
             update(sweeps)
             .where(sweeps.c.id == claim.sweep_id)
             .values(
                 fits=sweeps.c.fits + len(new),
+                vector_widths=sorted(widths),
                 cost_done=sweeps.c.cost_done + sum(left.pop(result.fit) for result in new),
                 worked_seconds=sweeps.c.worked_seconds + Now() - sweeps.c.touched,
                 touched=Now(),

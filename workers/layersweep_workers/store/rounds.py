@@ -84,6 +84,7 @@ def _add_trials(connection: Connection, sweep_id: int, new: Sequence[Trial]) -> 
             "layers": len(trial.architecture),
             "width": max(trial.architecture, default=0),
             "parameters": trial.parameters,
+            "seed": trial.seed,
             "settings": as_json(trial.settings),
             "state": "running",
             "tier": int(Tier.UNSCORED),

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from layersweep_engine import formats
 from layersweep_workers.store.columns import Moment, SettingsText, SpecJson, UserText, VersionedJson
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "layersweep_version"
 
 metadata = MetaData()
@@ -76,8 +76,9 @@ sweeps = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("key", UserText, nullable=False, unique=True),
-    Column("fingerprint", Text, nullable=False),  # Of what was submitted under that key.
     Column("revision", Text, nullable=False),  # Changes when workers' caches of it go stale.
+    Column("method", Integer, nullable=False),  # The engine's METHOD when the sweep began.
+    Column("vector_widths", JSON, nullable=False, default=[]),  # Those of its fits.
     Column("name", UserText),
     Column("source", UserText),
     Column("state", Text, nullable=False, index=True),
@@ -137,6 +138,7 @@ trials = Table(
     Column("layers", Integer, nullable=False),
     Column("width", Integer, nullable=False),
     Column("parameters", BigInteger, nullable=False),
+    Column("seed", BigInteger, nullable=False),
     Column("state", Text, nullable=False),
     Column("tier", Integer, nullable=False),
     Column("fits", Integer, nullable=False),
@@ -168,6 +170,7 @@ fits = Table(
     Column("epochs", Integer, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("seed", BigInteger, nullable=False),
+    Column("vector_width", Integer),
     Column("reason", UserText),
     Column("worker", UserText, nullable=False),
     Column("curve", LargeBinary),

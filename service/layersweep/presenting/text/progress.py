@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from layersweep.backend import Watcher
 from layersweep.presenting.formatting import format_duration
-from layersweep.presenting.text.terminal import note
+from layersweep.presenting.text.terminal import note, plain
 from layersweep.wording import count
 from layersweep_workers.reports import SweepSummary
 
@@ -47,7 +47,7 @@ class ProgressDisplay(Watcher):
 
     def _status(self, sweep: SweepSummary) -> str:
         if sweep.state == "queued":
-            return "waiting for a worker"
+            return "waiting for a worker" + (f". {plain(sweep.reason)}" if sweep.reason else "")
         now = monotonic()
         self._start = started, share = self._start or (now, sweep.progress)
         status = f"{sweep.progress:.0%}, {count(sweep.fits, 'fit')} done"
