@@ -32,9 +32,9 @@ def test_a_sweep_ends_with_its_picks_and_keeps_only_their_weights(store):
 
 def test_a_race_is_the_same_on_any_threads_and_through_the_queue(store):
     ids = [local.run(store, submission(RACE), threads).id for threads in (1, 3)]
-    with EmbeddedWorker(store, 2) as runner:
+    with EmbeddedWorker(store, 2) as worker:
         ids.append(sweeps.submit(store, submission(RACE)))
-        assert runner.announce(ids[-1])
+        assert worker.announce(ids[-1])
         wait_for_end(store, ids[-1])
     assert outcome(store, ids[0]) == outcome(store, ids[1]) == outcome(store, ids[2])
     assert sql(store, "SELECT min(round) FROM sweeps")[0][0] > 1
@@ -139,13 +139,13 @@ def test_a_small_sweep_gets_past_endless_fits_and_cancel_frees_their_core(store)
         return [pack.sweep for worker in monitoring.list_workers(store) for pack in worker.packs]
 
     before = set(threading.enumerate())
-    with EmbeddedWorker(store, 1) as runner:
+    with EmbeddedWorker(store, 1) as worker:
         huge = sweeps.submit(store, submission(ENDLESS))
         wait_until(running)
         assert wait_for_end(store, sweeps.submit(store, submission())).state == "done"
         assert running() == [huge]
         sweeps.cancel(store, huge)
-        assert runner.drain(timeout=60)
+        assert worker.drain(timeout=60)
     assert monitoring.list_workers(store) == []
     wait_until(lambda: set(threading.enumerate()) <= before, what="the threads to end")
 

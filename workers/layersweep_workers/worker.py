@@ -194,11 +194,7 @@ class Worker:
                     continue
                 self._claiming, self._worth_looking = True, False
                 idle = not self._jobs
-            job = None
-            try:
-                job = self._claim(idle, starving_only=not free)
-            finally:
-                self._end_claiming(job)
+            self._claim(idle, starving_only=not free)
 
     def _stuck(self) -> bool:
         return time.monotonic() - self._running[-1].started > _STUCK_SECONDS
@@ -210,8 +206,9 @@ class Worker:
                 return self._running[-1]
         return None
 
-    def _claim(self, idle: bool, starving_only: bool) -> Job | None:
+    def _claim(self, idle: bool, starving_only: bool) -> None:
         """The store may be slow, so this runs without the lock, in one thread at a time."""
+        job = None
         try:
             claim = claims.claim(
                 self._store,
@@ -220,10 +217,17 @@ class Worker:
                 starving_only=starving_only,
                 declined=self._declined,
             )
+            job = None if claim is None else self._start_job(claim)
         except LaterMethodError as error:
             self._decline(error.sweep_id, error)
-            return None
-        return None if claim is None else self._start_job(claim)
+        finally:
+            with self._changed:
+                self._claiming = False
+                self._nothing_to_claim = job is None or job.claim.suspect
+                if job is not None:
+                    self._jobs.append(job)
+                    self._worth_looking = True
+                self._changed.notify_all()
 
     def _start_job(self, claim: claims.Claim) -> Job | None:
         try:
@@ -245,18 +249,8 @@ class Worker:
             self._worth_looking = True
         if is_news:
             logger.warning("Leaving sweep %d to other workers. %s", sweep_id, error)
-        claims.decline(
-            self._store, self._claimant, sweep_id, f"Worker {self.name} cannot run it. {error}"
-        )
-
-    def _end_claiming(self, job: Job | None) -> None:
-        with self._changed:
-            self._claiming = False
-            self._nothing_to_claim = job is None or job.claim.suspect
-            if job is not None:
-                self._jobs.append(job)
-                self._worth_looking = True
-            self._changed.notify_all()
+        reason = f"Worker {self.name} cannot run it. {error}"
+        claims.decline(self._store, self._claimant, sweep_id, reason)
 
     def _end(self, running: _RunningStep) -> None:
         with self._changed:

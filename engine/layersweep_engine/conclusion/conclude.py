@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _MOST_RIVALS = 300
 _MOST_PREDICTIONS = 8_000_000
 _MOST_FOLDS = 25
 """With many folds or repeats, the model holds the networks of only the first."""
+_COPIES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +144,13 @@ def _fold_networks(
     return [scaled.with_share(share) for scaled in networks]
 
 
+def _all_rows_networks(
+    problem: Problem, member: RankedTrial, share: float, control: Control
+) -> list[ScaledNetwork]:
+    train = partial(models.train_on_all_rows, problem, member.trial, member.results)
+    return [train(copy, control).with_share(share) for copy in range(_COPIES)]
+
+
 def _fold_models(
     problem: Problem, best: RankedTrial, networks: list[list[ScaledNetwork]]
 ) -> list[tuple[Ensemble, Indices]]:
@@ -163,13 +172,7 @@ def _best_model(
         # Folds forward in time never train on the latest rows, which matter most.
         origin = "trained on all rows"
         networks = [
-            [
-                models.train_on_all_rows(problem, m.trial, m.results, copy, control).with_share(
-                    share
-                )
-                for copy in range(3)
-            ]
-            for m, share in members
+            _all_rows_networks(problem, member, share, control) for member, share in members
         ]
     count = min(len(networks[0]), _MOST_FOLDS)
     contents = [

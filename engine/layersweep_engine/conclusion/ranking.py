@@ -1,4 +1,4 @@
-"""Pick `best` and `simplest` from the trials that finished."""
+"""Rank the trials that finished, which gives `best`, and find `simplest` among them."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a search knows: the space, and the results so far by candidate."""
+"""What a search knows: its space, and the results so far by candidate."""
 
 import math
 from collections import defaultdict

@@ -19,7 +19,7 @@ class Health(BaseModel):
 class Readiness(BaseModel):
     database: bool
     queue: bool
-    """Whether Redis answers or, with no broker, the service's own runner is alive."""
+    """Whether Redis answers or, with no broker, the service's own worker is alive."""
 
 
 @open_router.get("/health")

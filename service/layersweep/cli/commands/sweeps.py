@@ -121,7 +121,8 @@ def resume_command(
 ) -> None:
     """Go on with a sweep that was stopped, or extend a finished one with --arch.
 
-    No finished fit is repeated, and the scores are those of a sweep that was never stopped.
+    No finished fit is repeated, and the scores are those of a sweep that was never stopped. One
+    that an earlier method began only finishes its leading trials.
     """
     if queue:
         with connect(announce=True) as backend:
