@@ -22,7 +22,7 @@ from layersweep_workers.worker import Worker
 from tests.service.support import EXAMPLE, Command, invoke, invoke_json
 from tests.stored.keep import sweep_partly
 from tests.support.datasets import classification
-from tests.support.sweeps import outcome, submission, wait_for_end
+from tests.support.sweeps import RACE, outcome, submission, wait_for_end
 from tests.support.waiting import wait_until
 from tests.workers.by_hand import change, sql
 
@@ -120,6 +120,15 @@ def test_a_sweep_with_a_later_metric_is_listed_but_not_ranked(sqlite_store):
     assert "done" in invoke("list").stdout
     with pytest.raises(NewerVersionError, match="metric 'later'"):
         leaderboard.list_trials(sqlite_store, 1)
+
+
+def test_an_earlier_sweep_that_has_not_begun_gets_todays_whole_search(store):
+    queued = sweeps.submit(store, submission(RACE))
+    change(store, f"UPDATE sweeps SET method = {METHOD - 1}")
+    change(store, "UPDATE trials SET seed = 0")
+
+    assert local.resume(store, queued).method == METHOD
+    assert outcome(store, queued) == outcome(store, local.run(store, submission(RACE)).id)
 
 
 def test_a_sweep_records_its_method_its_vector_width_and_its_formats(store):

@@ -23,11 +23,12 @@ from sqlalchemy import (
 )
 
 from layersweep_engine.trials.records import Fit
+from layersweep_engine.versions import METHOD
 from layersweep_workers.errors import check_method
 from layersweep_workers.reports import ACTIVE
 from layersweep_workers.store.columns import Now
 from layersweep_workers.store.database import Store, reads, writes
-from layersweep_workers.store.rounds import decode_pack, encode_pack, queue_packs
+from layersweep_workers.store.rounds import decode_pack, encode_pack, queue_packs, start_afresh
 from layersweep_workers.store.schema import HELD, QUEUED, packs, sweeps
 
 SUSPECT_DEATHS = 2
@@ -175,9 +176,17 @@ def _next_sweep(
     return sweep_id
 
 
+def _has_begun(connection: Connection, sweep: Row[*tuple[Any, ...]]) -> bool:
+    held = exists().where(packs.c.sweep_id == sweep.id, HELD)
+    return bool(sweep.fits or connection.scalar(select(held)))
+
+
 @writes
 def _take(connection: Connection, claimant: Claimant, sweep_id: int, idle: bool) -> Claim | None:
     sweep = lock_sweep(connection, sweep_id)
+    if sweep is not None and sweep.method < METHOD and not _has_begun(connection, sweep):
+        start_afresh(connection, sweep_id)
+        sweep = lock_sweep(connection, sweep_id)
     first = select(packs.c.id, packs.c.deaths, packs.c.fits).where(
         packs.c.sweep_id == sweep_id, QUEUED
     )

@@ -1,14 +1,16 @@
 """Adding a round of trials and packs to a sweep whose row the caller has locked."""
 
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection, bindparam, delete, insert, update
 
 from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.trials.records import Fit, Trial
-from layersweep_workers.store.schema import Tier, packs, sweeps, trials
+from layersweep_engine.versions import METHOD, library_versions
+from layersweep_workers.store.schema import Tier, packs, sweep_details, sweeps, trials
 
 Pack = Mapping[Fit, float]
 """Fits with their costs, in the order to start them."""
@@ -50,6 +52,19 @@ def add_round(connection: Connection, sweep_id: int, plan: PackedRound) -> None:
             cost_total=sweeps.c.cost_done + cost,
         )
     )
+
+
+def start_afresh(connection: Connection, sweep_id: int) -> None:
+    """Forget the plan of a sweep that has no fits, so that today's method plans it."""
+    for table in packs, trials:
+        connection.execute(delete(table).where(table.c.sweep_id == sweep_id))
+    queue_packs(connection, sweep_id, [{}])
+    unplanned = {"round": 0, "trials": 0, "planned_fits": 0, "revision": secrets.token_hex(16)}
+    connection.execute(
+        update(sweeps).where(sweeps.c.id == sweep_id), unplanned | {"method": METHOD}
+    )
+    details = update(sweep_details).where(sweep_details.c.sweep_id == sweep_id)
+    connection.execute(details, {"versions": library_versions()})
 
 
 def queue_packs(
