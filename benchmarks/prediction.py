@@ -42,16 +42,16 @@ def load(path: Path | None) -> tuple[np.ndarray, np.ndarray]:
 def as_model(pipeline: Pipeline) -> layersweep.Model:
     """What a sweep would give, had it trained these weights."""
     scaler, mlp = pipeline
-    encoding = np.zeros(mlp.n_features_in_, INPUT)
-    encoding["column"] = range(len(encoding))
-    encoding["shift"], encoding["scale"] = scaler.mean_, 1 / scaler.scale_
-    sizes = len(encoding), *mlp.hidden_layer_sizes, mlp.n_outputs_
-    network = Network(sizes, mlp.activation, mlp.out_activation_, encoding=encoding)
+    input_rules = np.zeros(mlp.n_features_in_, INPUT)
+    input_rules["column"] = range(len(input_rules))
+    input_rules["shift"], input_rules["scale"] = scaler.mean_, 1 / scaler.scale_
+    sizes = len(input_rules), *mlp.hidden_layer_sizes, mlp.n_outputs_
+    network = Network(sizes, mlp.activation, mlp.out_activation_, input_rules=input_rules)
     for own, given in zip(
         network.weights + network.biases, mlp.coefs_ + mlp.intercepts_, strict=True
     ):
         own[:] = given
-    names = [f"column_{index + 1}" for index in range(len(encoding))]
+    names = [f"column_{index + 1}" for index in range(len(input_rules))]
     schema = Schema(
         task="classification",
         features=[Feature(column=name) for name in names],

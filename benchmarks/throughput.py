@@ -78,7 +78,7 @@ class Bench:
 
 def create_unrun(store, trials, trials_per_pack):
     """A sweep of three folds, whose results `pass_packs` makes up."""
-    rows = [Trial(n, (n % 500 + 1,) * (n % 3 + 1), Settings(), n) for n in range(1, trials + 1)]
+    rows = [Trial(n, (n % 500 + 1,) * (n % 3 + 1), Settings(), n, 0) for n in range(1, trials + 1)]
     packs = [
         {Fit(t.number, fold): 1.0 for t in rows[i : i + trials_per_pack] for fold in range(3)}
         for i in range(0, trials, trials_per_pack)

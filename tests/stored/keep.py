@@ -4,7 +4,6 @@ Run `python -m tests.stored.keep` before a release that changes a format. Never 
 """
 
 import gzip
-import itertools
 import json
 import os
 import pickle
@@ -12,20 +11,17 @@ import socket
 import sqlite3
 import subprocess
 import tempfile
-import time
 from contextlib import chdir, closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
-import pytest
 
 import layersweep
-from layersweep_workers import job, sweeps
-from layersweep_workers.store import open_store, queries
 from tests.service.support import invoke, invoke_json
 from tests.support.servers import PostgresServer, find_program
+from tests.support.sweeps import sweep_partly
 
 SWEEPS = [
     "--target outcome --layers 1-2 --sizes 2,8 --class-weight balanced --name race",
@@ -89,27 +85,6 @@ def fill(table):
 def fill_unfinished(table):
     for options, fits in UNFINISHED:
         sweep_partly(table, fits, target="dose", folds=3, **options)
-
-
-def sweep_partly(table, fits, **options):
-    """Start a sweep, and cancel it when so many fits have been recorded."""
-    run_fit, started = job.run_fit, itertools.count()
-
-    def run_or_cancel(problem, trial, fit, control):
-        if next(started) < fits:
-            return run_fit(problem, trial, fit, control)
-        with open_store() as store:
-            sweep = queries.find_sweep(store, "last")
-            while True:
-                if queries.get_summary(store, sweep).fits == fits:
-                    sweeps.cancel(store, sweep)
-                control.checkpoint(0.0)
-                time.sleep(0.01)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(job, "run_fit", run_or_cancel)
-        with pytest.raises(layersweep.SweepError, match="cancelled"):
-            layersweep.sweep(table, threads=1, progress=False, **options)
 
 
 def examples_for(name, table):

@@ -1,9 +1,16 @@
 """Small sweeps to submit, and what to compare once they have run."""
 
+import itertools
+import time
+
+import pytest
+
+import layersweep
 from layersweep_engine.spec import parse_spec
 from layersweep_engine.sweep.problem import Problem
+from layersweep_workers import job, sweeps
 from layersweep_workers.reports import MAX_ID
-from layersweep_workers.store import history, queries
+from layersweep_workers.store import history, open_store, queries
 from layersweep_workers.sweeps import Submission
 from tests.support.datasets import classification
 from tests.support.waiting import wait_until
@@ -35,3 +42,24 @@ def outcome(store, sweep_id):
         "fits": [(each.fit, each.state, each.score, each.loss, each.epochs) for each in results],
         "findings": sweep.findings,
     }
+
+
+def sweep_partly(table, fits, **options):
+    """Start a sweep, and cancel it when so many fits have been recorded."""
+    run_fit, started = job.run_fit, itertools.count()
+
+    def run_or_cancel(problem, trial, fit, control):
+        if next(started) < fits:
+            return run_fit(problem, trial, fit, control)
+        with open_store() as store:
+            sweep = queries.find_sweep(store, "last")
+            while True:
+                if queries.get_summary(store, sweep).fits == fits:
+                    sweeps.cancel(store, sweep)
+                control.checkpoint(0.0)
+                time.sleep(0.01)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(job, "run_fit", run_or_cancel)
+        with pytest.raises(layersweep.SweepError, match="cancelled"):
+            layersweep.sweep(table, threads=1, progress=False, **options)

@@ -20,9 +20,8 @@ from layersweep_workers.reports import MAX_ID
 from layersweep_workers.store import history, leaderboard, monitoring, queries
 from layersweep_workers.worker import Worker
 from tests.service.support import EXAMPLE, Command, invoke, invoke_json
-from tests.stored.keep import sweep_partly
 from tests.support.datasets import classification
-from tests.support.sweeps import RACE, outcome, submission, wait_for_end
+from tests.support.sweeps import RACE, outcome, submission, sweep_partly, wait_for_end
 from tests.support.waiting import wait_until
 from tests.workers.by_hand import change, sql
 
