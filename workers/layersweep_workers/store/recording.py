@@ -42,13 +42,12 @@ def record_fits(
     left = rounds.decode_pack(stored)
     if new := [result for result in results if result.fit in left]:
         _add_fits(connection, claim, spec, new)
-        widths = {*sweep.vector_widths, *(each.vector_width for each in new if each.vector_width)}
+        _note_vector_widths(connection, claim, sweep.vector_widths, new)
         connection.execute(
             update(sweeps)
             .where(sweeps.c.id == claim.sweep_id)
             .values(
                 fits=sweeps.c.fits + len(new),
-                vector_widths=sorted(widths),
                 cost_done=sweeps.c.cost_done + sum(left.pop(result.fit) for result in new),
                 worked_seconds=sweeps.c.worked_seconds + Now() - sweeps.c.touched,
                 touched=Now(),
@@ -121,6 +120,15 @@ def _add_fits(connection: Connection, claim: Claim, spec: Spec, new: Sequence[Fi
     trial = (trials.c.sweep_id == claim.sweep_id) & (trials.c.number == bindparam("trial"))
     standings = [_standing(spec, number, results) for number, results in by_trial.items()]
     connection.execute(update(trials).where(trial), standings)
+
+
+def _note_vector_widths(
+    connection: Connection, claim: Claim, known: list[int], new: Sequence[FitResult]
+) -> None:
+    widths = sorted({*known, *(each.vector_width for each in new if each.vector_width)})
+    if widths != known:
+        sweep = update(sweeps).where(sweeps.c.id == claim.sweep_id)
+        connection.execute(sweep.values(vector_widths=widths))
 
 
 def _fit_row(claim: Claim, result: FitResult) -> dict[str, Any]:
