@@ -17,7 +17,7 @@ from tests.engine.sweeping import make_dataset, plane, product_of_two, sweep
 def picks(*fold_scores):
     """The numbers of `best` and `simplest`. Each trial has fewer parameters than the last."""
     spec = parse_spec({"metric": "accuracy", "folds": 4})
-    trials = [Trial(n, (9 - n,), Settings(), 9 - n) for n in range(1, len(fold_scores) + 1)]
+    trials = [Trial(n, (9 - n,), Settings(), 9 - n, 0) for n in range(1, len(fold_scores) + 1)]
     results = [
         FitResult(Fit(trial.number, fold), "done", score, 1 - score)
         for trial, scores in zip(trials, fold_scores, strict=True)
