@@ -177,7 +177,7 @@ def test_a_trial_scores_the_same_before_and_after_its_settings_are_stored(sqlite
 
 def edit(path, pattern, replacement):
     edited, count = re.subn(pattern, replacement, path.read_text(), count=1)
-    assert count, f"{path.name} no longer has {pattern}"
+    assert count, f"{path.name} has no match for {pattern}"
     path.write_text(edited)
 
 

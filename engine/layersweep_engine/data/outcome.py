@@ -7,8 +7,6 @@ from layersweep_engine.arrays import Doubles, Indices, np
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What was true and what was predicted, for some rows."""
-
     targets: Doubles
     """As in a dataset: (rows, targets) numbers, or one column of class indices."""
     predicted: Doubles

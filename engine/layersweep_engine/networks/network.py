@@ -130,6 +130,7 @@ class Network:
         """The outputs for these rows of `features`, or all. If `raw`, the output units' sums."""
         from layersweep_engine.kernels import launch
 
+        # The name keeps the struct alive, should another thread cache its own meanwhile.
         struct, table = self._struct, self.check_features(features)
         chosen = np.arange(len(table)) if rows is None else check_rows(rows, len(table))
         results = np.empty((len(chosen), self.sizes[-1]), np.float32)

@@ -159,11 +159,11 @@ class Space:
             )
 
     def check_size(self, trials: int) -> None:
-        if trials > (most := self.most_trials):
+        if trials > self.most_trials:
             count = f"{trials:,}" if trials < 10**15 else f"over 10^{int(math.log10(trials))}"
             raise InputError(
-                f"That makes {count} trials; with these folds the limit is {most:,}. Narrow "
-                "--layers, --sizes or --shapes, or sample with --search random --trials 100."
+                f"That makes {count} trials; with these folds the limit is {self.most_trials:,}. "
+                "Narrow --layers, --sizes or --shapes, or sample with --search random --trials 100."
             )
 
     def _check(self) -> None:
@@ -189,11 +189,10 @@ class Space:
 
     @cached_property
     def families(self) -> list[tuple[Shape, int]]:
-        shapes = self._shapes
         # Up to one layer every shape is the same, and `any` holds the others.
         families: set[tuple[Shape, int]] = {
-            ("any" if depth < 2 or "any" in shapes else shape, depth)
-            for shape, depth in product(shapes, self.layers)
+            ("any" if depth < 2 or "any" in self._shapes else shape, depth)
+            for shape, depth in product(self._shapes, self.layers)
         }
         ordered = sorted(families, key=lambda family: (family[1], family[0] != "uniform"))
         return [family for family in ordered if self._count(*family)]

@@ -1,4 +1,4 @@
-"""Stages by the tree-structured Parzen estimator, through Optuna."""
+"""Search by the tree-structured Parzen estimator, through Optuna."""
 
 from typing import Any
 

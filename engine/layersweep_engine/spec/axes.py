@@ -13,13 +13,7 @@ from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.solvers.catalogue import SOLVERS
 from layersweep_engine.spec.values import Listed, Options, Ranged, one_of
 from layersweep_engine.trials.recipes import RecipeName
-from layersweep_engine.trials.settings import (
-    ALL_ROWS,
-    Loss,
-    Scaling,
-    Schedule,
-    Settings,
-)
+from layersweep_engine.trials.settings import ALL_ROWS, Loss, Scaling, Schedule, Settings
 
 _HIDDEN = {name: each for name, each in ACTIVATIONS.items() if each.hidden}
 _FULL_BATCH = " and ".join(name for name, each in SOLVERS.items() if each.full_batch)

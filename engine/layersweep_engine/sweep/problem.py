@@ -67,12 +67,9 @@ class Problem:
     def sizes(self, split: Split, architecture: Architecture, settings: Settings) -> Architecture:
         return len(split.input_rules(settings)), *architecture, self.outputs
 
-    def seed(self, *identity: str | int) -> int:
-        """Depends on the sweep's seed and on `identity` alone, in every process."""
-        return derive_seed(self.spec.seed, *identity)
-
     def random(self, *identity: str | int) -> np.random.Generator:
-        return np.random.default_rng(self.seed(*identity))
+        """Depends on the sweep's seed and on `identity` alone, in every process."""
+        return np.random.default_rng(derive_seed(self.spec.seed, *identity))
 
     def outcome(self, rows: Indices, predicted: Doubles) -> Outcome:
         return Outcome(self.dataset.targets[rows], predicted, self.class_weights)
@@ -99,14 +96,10 @@ class Problem:
             self.dataset, self._assigned_folds(repeat), fold, self.spec.folds
         )
         training, scoring = (random.permutation(rows)[: sample or None] for rows in partition)
-        if not self.spec.early_stopping:
-            return Split(self.dataset, self.training_weights, training, training[:0], scoring)
-        return Split(
-            self.dataset,
-            self.training_weights,
-            *folds.hold_back(self.dataset, training, random),
-            scoring,
-        )
+        stopping = training[:0]
+        if self.spec.early_stopping:
+            training, stopping = folds.hold_back(self.dataset, training, random)
+        return Split(self.dataset, self.training_weights, training, stopping, scoring)
 
     def _weigh_classes(self) -> Doubles | None:
         given, classes = self.spec.class_weight, self.dataset.schema.classes

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from layersweep.presenting.formatting import (
-    format_duration,
-    format_score,
-)
+from layersweep.presenting.formatting import format_duration, format_score
 from layersweep.presenting.text.terminal import format_table
 from layersweep.tables.inspection import Inspection
 from layersweep.wording import count

@@ -10,6 +10,7 @@ from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepReport, SweepSummary, TrialReport
 
 _NAMED_COLUMNS = 6
+_BASELINES = {"linear": "linear model", "constant": "constant guess"}
 
 
 def picks_of(sweep: SweepSummary) -> dict[str, TrialReport]:
@@ -17,6 +18,11 @@ def picks_of(sweep: SweepSummary) -> dict[str, TrialReport]:
     if sweep.state == "done" and sweep.best and sweep.simplest:
         return {"best": sweep.best, "simplest": sweep.simplest}
     return {}
+
+
+def roles_of(sweep: SweepSummary, trial: TrialReport) -> list[str]:
+    """The picks that the trial is."""
+    return [role for role, pick in picks_of(sweep).items() if pick.id == trial.id]
 
 
 def describe_interval(estimate: Estimate, metric: str) -> str:
@@ -74,16 +80,17 @@ class Answer:
         """Like `0.97 on new rows (95% interval 0.95 to 0.99)`."""
         return f"{self.estimate} on new rows ({self.interval})"
 
-    @property
-    def baselines(self) -> list[tuple[str, str]]:
+    def baselines(self, in_brief: bool = False) -> list[tuple[str, str]]:
         """The name and score of each, the strongest kind first."""
-        found = self.findings.baselines
-        scores = {"linear model": found.linear, "constant guess": found.constant}
-        return [(name, self.score(score)) for name, score in scores.items() if score is not None]
+        return [
+            (kind if in_brief else name, self.score(score))
+            for kind, name in _BASELINES.items()
+            if (score := getattr(self.findings.baselines, kind)) is not None
+        ]
 
     @property
     def against_baselines(self) -> str:
-        return "against " + listed([f"{score} for a {name}" for name, score in self.baselines])
+        return "against " + listed([f"{score} for a {name}" for name, score in self.baselines()])
 
     @property
     def test_scores(self) -> dict[str, str]:

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from layersweep.presenting.answer import Answer
-from layersweep.presenting.formatting import (
-    describe_settings,
-    format_duration,
-)
+from layersweep.presenting.formatting import describe_settings, format_duration
 from layersweep.wording import count, listed
 from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.search.catalogue import SEARCHES

@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from layersweep.backend import Backend
-from layersweep.presenting.answer import picks_of
+from layersweep.presenting.answer import picks_of, roles_of
 from layersweep.presenting.charts import fits
 from layersweep.presenting.charts.figure import Chart
 from layersweep.web.network import draw_network
@@ -19,12 +19,11 @@ class TrialView:
         self.trial = backend.get_trial(self.sweep.id, trial)
         self.fits = backend.list_fits(self.sweep.id, trial)
         self.network = draw_network(self.sweep.dataset_schema, self.trial)
-        self._picks = picks_of(self.sweep)
-        self.roles = [role for role, pick in self._picks.items() if pick.id == trial]
+        self.roles = roles_of(self.sweep, self.trial)
 
     @property
     def charts(self) -> list[Chart]:
-        best = self._picks.get("best")
+        best = picks_of(self.sweep).get("best")
         best_fits = []
         if best and best.id != self.trial.id:
             best_fits = self._backend.list_fits(self.sweep.id, best.id)

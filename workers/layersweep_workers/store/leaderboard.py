@@ -10,14 +10,7 @@ from layersweep_engine.formats import require_known
 from layersweep_engine.networks.architecture import format_architecture, parse_architecture
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.errors import NotFoundError, no_such_sweep
-from layersweep_workers.reports import (
-    MAX_ID,
-    Curve,
-    FitReport,
-    TrialPage,
-    TrialQuery,
-    TrialReport,
-)
+from layersweep_workers.reports import MAX_ID, Curve, FitReport, TrialPage, TrialQuery, TrialReport
 from layersweep_workers.store.database import reads
 from layersweep_workers.store.schema import RANKING, SETTINGS, Tier, fits, sweeps, trials
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 from layersweep_engine.conclusion.findings import Findings
 from layersweep_engine.spec import Spec
 from layersweep_engine.trials.records import FitResult
-from layersweep_engine.trials.standings import summarise
+from layersweep_engine.trials.standings import Validation, summarise
 from layersweep_workers.store import files, history, lifecycle, rounds
 from layersweep_workers.store.claims import Claim, lock_sweep
 from layersweep_workers.store.columns import Now
@@ -118,7 +118,8 @@ def _add_fits(connection: Connection, claim: Claim, spec: Spec, new: Sequence[Fi
     for result in (*earlier, *new):
         by_trial[result.fit.trial].append(result)
     trial = (trials.c.sweep_id == claim.sweep_id) & (trials.c.number == bindparam("trial"))
-    standings = [_standing(spec, number, results) for number, results in by_trial.items()]
+    validation = spec.validation
+    standings = [_standing(validation, number, results) for number, results in by_trial.items()]
     connection.execute(update(trials).where(trial), standings)
 
 
@@ -137,8 +138,8 @@ def _fit_row(claim: Claim, result: FitResult) -> dict[str, Any]:
     return origin | result.fit._asdict() | values
 
 
-def _standing(spec: Spec, number: int, results: Sequence[FitResult]) -> dict[str, Any]:
-    standing = summarise(spec.validation, results)
+def _standing(validation: Validation, number: int, results: Sequence[FitResult]) -> dict[str, Any]:
+    standing = summarise(validation, results)
     tier = Tier.RANKED if standing.state == "done" else Tier.SCORED
     return {
         "trial": number,

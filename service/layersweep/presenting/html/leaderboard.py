@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from pydantic import ValidationError
 
 from layersweep.backend import Backend
-from layersweep.presenting.answer import picks_of
+from layersweep.presenting.answer import picks_of, roles_of
 from layersweep.presenting.formatting import describe_settings, differing_settings, format_setting
 from layersweep_engine.errors import InputError
 from layersweep_engine.trials.records import TrialState
@@ -36,9 +36,9 @@ class Leaderboard:
     def __init__(self, backend: Backend, sweep: SweepSummary, query: TrialQuery = FIRST_PAGE):
         page = backend.list_trials(sweep.id, query)
         self.query, self.total, self.trials = query, page.total, page.trials
-        self._picks = picks_of(sweep)
+        self._sweep = sweep
         # However low `simplest` ranks, the first page shows it.
-        picks = self._picks.values() if query == FIRST_PAGE else ()
+        picks = picks_of(sweep).values() if query == FIRST_PAGE else ()
         listed = {trial.id for trial in self.trials}
         self.further = [pick for pick in picks if pick.id not in listed]
         shown = self.trials + self.further
@@ -59,7 +59,7 @@ class Leaderboard:
         return describe_settings(trial, names)
 
     def roles(self, trial: TrialReport) -> list[str]:
-        return [role for role, pick in self._picks.items() if pick.id == trial.id]
+        return roles_of(self._sweep, trial)
 
     def sorted_by(self, sort: TrialOrder) -> str:
         descending = sort == self.query.sort and not self.query.descending

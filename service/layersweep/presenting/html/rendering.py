@@ -8,7 +8,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from layersweep.presenting import formatting
-from layersweep.presenting.formatting import describe_architecture
 from layersweep.presenting.html import assets
 from layersweep.wording import count
 from layersweep_engine.trials.metrics import METRICS
@@ -18,7 +17,7 @@ _AGES = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
 def render(template: str, **context: Any) -> str:
-    return make_environment().get_template(template).render(context)
+    return _environment().get_template(template).render(context)
 
 
 def title_of(sweep: SweepSummary) -> str:
@@ -38,6 +37,10 @@ def _ago(moment: datetime) -> str:
 
 
 @cache
+def _environment() -> Environment:
+    return make_environment()
+
+
 def make_environment(*folders: Path) -> Environment:
     """It finds templates here, and in any further folders."""
     environment = Environment(
@@ -54,7 +57,7 @@ def make_environment(*folders: Path) -> Environment:
         "ago": _ago,
         "count": count,
         "duration": formatting.format_duration,
-        "describe_architecture": describe_architecture,
+        "describe_architecture": formatting.describe_architecture,
         "metric": lambda name: METRICS[name].label,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,

@@ -73,7 +73,8 @@ def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
             shown.append(pick)
     differing = settings = differing_settings(shown)
     if len(differing) > _SETTING_COLUMNS:  # The user's own axes come before the recipe's.
-        settings = [name for name in differing if len(sweep.spec.axes.get(name, ())) > 1]
+        axes = sweep.spec.axes
+        settings = [name for name in differing if len(axes.get(name, ())) > 1]
     lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0), settings)
     rest = [count(done.total - len(shown), "more trial")] if done.total > len(shown) else []
     if len(settings) < len(differing):
@@ -133,7 +134,7 @@ def _facts(answer: Answer, settings: list[str]) -> list[tuple[str, str]]:
         f"{trial.architecture} (trial {trial.id}), {answer.size(pick)}"
         for pick, trial in answer.picks.items()
     )
-    baselines = [f"{name.split()[0]} {score}" for name, score in reversed(answer.baselines)]
+    baselines = [f"{name} {score}" for name, score in reversed(answer.baselines(in_brief=True))]
     return [
         ("Best", best),
         ("", describe_settings(answer.picks["best"], settings)),

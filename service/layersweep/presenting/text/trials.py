@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from layersweep.presenting.formatting import (
-    format_score,
-    format_setting,
-)
+from layersweep.presenting.formatting import format_score, format_setting
 from layersweep.presenting.text.terminal import format_table
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import SweepSummary, TrialReport

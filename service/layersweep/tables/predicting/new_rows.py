@@ -61,8 +61,8 @@ def read_test(source: Source, schema: Schema, options: FileOptions = DEFAULTS) -
             ]
             values = np.column_stack(columns)
             known = np.isfinite(values).all(axis=1)
-            read = reader.read(batch, positions[:inputs], notation, options.date_order)
-            features.append(read[known])
+            rows = reader.read(batch, positions[:inputs], notation, options.date_order)
+            features.append(rows[known])
             targets.append(values[known])
     if not sum(map(len, targets)):
         raise InputError(f"No row of the test table has a value for {listing(schema.targets)}.")
