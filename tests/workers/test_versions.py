@@ -121,6 +121,22 @@ def test_a_sweep_with_a_later_metric_is_listed_but_not_ranked(sqlite_store):
         leaderboard.list_trials(sqlite_store, 1)
 
 
+def test_findings_with_a_further_metric_show_the_known_ones(sqlite_store, tmp_path):
+    invoke("run", EXAMPLE, "--target", "diagnosis", "--test", EXAMPLE, "--arch", 2, "--epochs", 1)
+
+    def views():
+        invoke("report", 1, "-o", tmp_path / "report.html")
+        return invoke("show", 1).stdout, (tmp_path / "report.html").read_text()
+
+    before = views()
+    further = "json_set(findings, '$.metrics.later', 0.5, '$.test.later', 0.5)"
+    change(sqlite_store, f"UPDATE sweep_details SET findings = {further}")
+
+    assert views() == before
+    assert all("balanced accuracy" in view.lower() for view in before)
+    assert invoke_json("show", 1)["findings"]["metrics"]["later"] == 0.5
+
+
 def test_an_earlier_sweep_that_has_not_begun_gets_todays_whole_search(store):
     queued = sweeps.submit(store, submission(RACE))
     change(store, f"UPDATE sweeps SET method = {METHOD - 1}")

@@ -93,10 +93,19 @@ class Answer:
         return "against " + listed([f"{score} for a {name}" for name, score in self.baselines()])
 
     @property
+    def metrics(self) -> list[str]:
+        """Those of the findings that are known here, as a later version may have scored more."""
+        return [name for name in self.findings.metrics if name in METRICS]
+
+    @property
     def test_scores(self) -> dict[str, str]:
         """By the metric's label. Empty without a test file."""
         scores = self.findings.test or {}
-        return {METRICS[name].label: format_score(score, name) for name, score in scores.items()}
+        return {
+            METRICS[name].label: format_score(score, name)
+            for name, score in scores.items()
+            if name in METRICS
+        }
 
     @property
     def best_model(self) -> str:
