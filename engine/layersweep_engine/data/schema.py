@@ -28,6 +28,8 @@ class Feature(Record):
     """A unit that followed each number when it was text, such as kg."""
     lenient: bool = False
     """Whether text that is not a number counts as a missing cell, rather than as a mistake."""
+    fill_values: tuple[float, ...] = ()
+    """Numbers that stood for a missing cell in this column."""
 
 
 class Schema(Record):
@@ -45,6 +47,14 @@ class Schema(Record):
     """The user's own markers of a missing cell. One that is a number matches by value."""
     decimal: Literal[".", ","] = "."
     """Settles a cell like 1,234 in new rows that hold no other clue."""
+    group: str | None = None
+    """The column that names the subjects, whose rows stay together."""
+    order: str | None = None
+    """The column along which rows are validated forward."""
+    repeated_rows: int = 0
+    """Rows that stay with an earlier row, as they have the same features."""
+    target_fill_values: tuple[tuple[str, float], ...] = ()
+    """Each with the target in which it stood for a missing cell."""
 
     @property
     def outputs(self) -> int:

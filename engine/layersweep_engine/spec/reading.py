@@ -80,9 +80,17 @@ class ReadingOptions(FileOptions):
     group: str | None = Field(
         default=None,
         description="Rows that share this column's value stay together in every split. "
-        "By default a repeating subject, patient or participant column; none turns that off.",
+        "By default an identifier that repeats, and rows with the same features; "
+        "none turns both off.",
     )
     order: str | None = Field(
-        default=None, description="Validate forward in time, along this column."
+        default=None,
+        description="Validate forward in time, along this column. By default a time column, "
+        "if rows that are close in time resemble each other; none turns that off.",
     )
     weight: str | None = Field(default=None, description="A column of sample weights.")
+    keep_extremes: bool = Field(
+        default=False,
+        description="Take a number such as 9.97e36 as it is, though it lies far from all others "
+        "in its column. By default it counts as missing.",
+    )

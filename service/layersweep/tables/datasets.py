@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layersweep.tables.columns.features import assemble, describe
-from layersweep.tables.columns.kinds import Column
+from layersweep.tables.columns.features import assemble
 from layersweep.tables.columns.summary import ask_for_task, make_inspection
 from layersweep.tables.columns.typed import TypedTable, type_table
 from layersweep.tables.formats.frames import is_pandas, read_frame, to_series
@@ -15,7 +14,7 @@ from layersweep.tables.inspection import Inspection
 from layersweep.tables.names import unique_names
 from layersweep.tables.raw import Batch, Source
 from layersweep.wording import count, listing, quote
-from layersweep_engine.arrays import Doubles, Indices
+from layersweep_engine.arrays import Doubles
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.errors import InputError
@@ -98,8 +97,10 @@ def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
     task, labels = targets[0].task, targets[0].labels
     if task is None:
         raise InputError(ask_for_task(targets[0]))
-    columns = typed.features
-    if not columns:
+    features = tuple(
+        feature for index in typed.features_by_index for feature in typed.describe(index)
+    )
+    if not features:
         reasons = [f"{quote(typed.columns[i].name)} ({why})" for i, why in typed.left_out.items()]
         remedy = (
             f"Left out: {', '.join(reasons[:8])}. Add rows or columns, or give --keep COLUMN."
@@ -107,9 +108,10 @@ def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
             else "If the table has more columns, give its --separator."
         )
         raise InputError(f"No column is left to learn from. {remedy}")
+    joined = typed.repeats.groups if typed.repeats else None
     schema = Schema(
         task=task,
-        features=tuple(feature for column in columns for feature in describe(column)),
+        features=features,
         targets=tuple(target.column.name for target in targets),
         classes=labels.levels if labels else (),
         label_type=targets[0].label_type,
@@ -117,24 +119,31 @@ def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
         named=typed.named,
         missing=options.missing,
         decimal=typed.form.decimal or ".",
+        group=None if typed.group is None else typed.columns[typed.group].name,
+        order=None if typed.order is None else typed.columns[typed.order].name,
+        repeated_rows=typed.repeats.rows if typed.repeats and joined is not None else 0,
+        target_fill_values=tuple(
+            (target.column.name, value)
+            for target in targets
+            for value in typed.fill_values.get(target.column.name, ())
+        ),
     )
-    values = {column.name: column.values for column in columns}
-    named_columns = typed.named_columns
+    values = {column.name: column.values for column in typed.features}
+    weight = typed.named_columns.weight
     return Dataset(
         schema,
         assemble(schema.features, values, len(typed.rows)),
         np.column_stack([target.values.values for target in targets]).astype(np.float64),
-        groups=None if typed.group is None else _group_codes(typed.columns[typed.group]),
-        order=None
-        if named_columns.order is None
-        else _complete(typed, named_columns.order, "order"),
-        weights=None if named_columns.weight is None else _weights(typed, named_columns.weight),
+        groups=typed.subjects if joined is None else joined,
+        order=_times(typed),
+        weights=None if weight is None else _weights(typed, weight),
     )
 
 
-def _group_codes(column: Column) -> Indices:
-    """A row without a group is a group of its own."""
-    return np.unique(column.values, return_inverse=True, equal_nan=False)[1].astype(np.int64)
+def _times(typed: TypedTable) -> Doubles | None:
+    if typed.timeline:
+        return typed.timeline.times
+    return None if typed.order is None else _complete(typed, typed.order, "order")
 
 
 def _complete(typed: TypedTable, index: int, option: str) -> Doubles:

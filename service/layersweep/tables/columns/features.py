@@ -14,10 +14,11 @@ from layersweep_engine.data.schema import Feature
 _DAY = 86_400.0
 _WEEK = 7 * _DAY
 _YEAR = 365.2425 * _DAY
+_FEWEST_CYCLES = 3
 _BLOCK_ROWS = 4096
 
 
-def describe(column: Column) -> list[Feature]:
+def describe(column: Column, fill_values: tuple[float, ...] = ()) -> list[Feature]:
     if column.kind == "number":
         origin, unit = _float32_frame(*column.span)
         return [
@@ -27,11 +28,18 @@ def describe(column: Column) -> list[Feature]:
                 unit=unit,
                 suffix=column.suffix,
                 lenient=column.lenient,
+                fill_values=fill_values,
             )
         ]
     if column.kind == "date":
         return _describe_date(column)
     return [Feature(column=column.name, kind="category", levels=column.levels)]
+
+
+def describe_cycles(column: Column) -> list[Feature]:
+    """Of a time that must not date its row: its place in the cycles that come round often."""
+    span = column.span[1] - column.span[0]
+    return [wave for wave in describe(column) if wave.cyclic and span >= _FEWEST_CYCLES * wave.unit]
 
 
 def assemble(features: Sequence[Feature], values: Mapping[str, Values], rows: int) -> Floats:
@@ -69,6 +77,8 @@ def suits_float32(values: Values) -> bool:
 
 
 def _transform(feature: Feature, values: Values) -> Values:
+    if feature.fill_values:
+        values = np.where(np.isin(values, feature.fill_values), np.nan, values)
     if is_unchanged(feature):
         return values
     scaled = (values.astype(np.float64) - feature.origin) / feature.unit

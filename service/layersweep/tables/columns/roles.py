@@ -1,4 +1,4 @@
-"""Which columns are features: not identifiers, constants or free text, nor a subject's name."""
+"""Which columns are features: not identifiers, constants or free text."""
 
 import re
 from dataclasses import dataclass
@@ -15,18 +15,29 @@ EMPTY, CONSTANT = "empty", "constant"
 ROW_NUMBER, IDENTIFIER, FREE_TEXT = "row number", "identifier", "free text"
 
 _NUMBERING = r"(?:id|no|nr|nbr|num|number|code|key|name)"
-_PERSON = r"(?:subject|u?subj|patient|participant)"
+_PERSON = (
+    r"(?:subject|u?subj|patient|participant|person|individual|respondent|volunteer|donor|proband)"
+)
+_PERSON_PREFIX = r"(?:pat|pt|sub|animal|mouse|rat|child|student|user|customer|client|employee)"
 _THING = r"(?:sample|case|record|row|serial|sr|sl|s|customer|client|user|employee|account|order)"
-_SUBJECT_NAME = re.compile(rf"(?:id )?{_PERSON}(?: ?{_NUMBERING})*")
+_SUBJECT_NAME = re.compile(
+    rf"(?:id )?{_PERSON}(?: ?{_NUMBERING})*|(?:.* )?{_PERSON_PREFIX}(?: ?{_NUMBERING})+|id|mrn|seqn"
+    rf"|[pser]id|(?:medical )?(?:record|chart|nhs|hospital) ?(?:no|nr|num|number)"
+    r"|(?:record|study) ?id"
+)
+_KIND_NAME = re.compile(
+    r"(?:.* )?(?:product|item|sku|article|part|brand|model|category|type|class|store|shop|site"
+    r"|cent(?:er|re)|hospital|ward|department|supplier|vendor|city|county|state|country|region|zip"
+    rf"|post(?:al)?|drug|treatment|diagnosis|icd ?\d*|gene|species|material)(?: ?{_NUMBERING})*"
+)
 _IDENTIFIER_NAME = re.compile(
     rf"id(?: .*)?|.* (?:id|uuid|guid)|(?:{_THING}|{_PERSON})(?: ?{_NUMBERING})+|{_PERSON}"
-    r"|uuid|guid|mrn|seqn|no|nr|index|idx|row|rownames|obs|unnamed \d+|index level \d+"
+    r"|uuid|guid|no|nr|index|idx|row|rownames|obs|unnamed \d+|index level \d+"
 )
 _MEASURE_NAME = re.compile(
     r"(?:.* )?(?:time|t|x\d*|seconds?|minutes?|hours?|days?|weeks?|months?|years?|age|dose|step"
     r"|cycles?|temp|temperature|size|length|depth|distance|level|count)(?: .*)?"
 )
-_FEWEST_GROUPS = 5
 _FEWEST_ROWS_TO_JUDGE = 10
 
 
@@ -43,6 +54,9 @@ class NamedColumns:
     order: int | None
     weight: int | None
     finds_group: bool
+    finds_order: bool
+    independent: bool
+    """The user says that no rows belong together."""
 
     @property
     def special(self) -> set[int]:
@@ -58,9 +72,13 @@ class NamedColumns:
             typed = [typed] if isinstance(typed, str) else typed or []
             return list(dict.fromkeys(index.find(name, option) for name in typed))
 
-        no_group = (options.group or "").lower() == "none" and index.get("none") is None
+        turned_off = {
+            option
+            for option in ("group", "order")
+            if (getattr(options, option) or "").lower() == "none" and index.get("none") is None
+        }
         found = {
-            option: [] if option == "group" and no_group else each(option)
+            option: [] if option in turned_off else each(option)
             for option in (
                 "target",
                 "ignore",
@@ -88,18 +106,26 @@ class NamedColumns:
             order=next(iter(found["order"]), None),
             weight=next(iter(found["weight"]), None),
             finds_group=options.group is None,
+            finds_order=options.order is None,
+            independent="group" in turned_off,
         )
 
 
 def has_identifier_name(name: str) -> bool:
-    return name == "#" or _IDENTIFIER_NAME.fullmatch(_words(name)) is not None
+    return name == "#" or has_subject_name(name) or _is_like(_IDENTIFIER_NAME, name)
 
 
-def is_subject(column: Column) -> bool:
-    """Whether a column names the person that a row is about, some of them more than once."""
-    if not _SUBJECT_NAME.fullmatch(_words(column.name)):
-        return False
-    return _FEWEST_GROUPS <= column.distinct < len(column.present)
+def has_subject_name(name: str) -> bool:
+    return _is_like(_SUBJECT_NAME, name)
+
+
+def has_measure_name(name: str) -> bool:
+    return name != "X" and _is_like(_MEASURE_NAME, name)  # X is R's name for its row numbers.
+
+
+def names_a_kind(name: str) -> bool:
+    """Whether a name is that of products, places or the like, which new rows will have too."""
+    return _is_like(_KIND_NAME, name) and not has_subject_name(name)
 
 
 def lacks_information(column: Column) -> str | None:
@@ -120,18 +146,22 @@ def only_names_rows(column: Column, leads_unnamed: bool, others: list[Column]) -
     if column.kind != "number" or column.suffix or not column.is_whole:
         return None
     is_named_so = has_identifier_name(column.name)
-    is_measure = column.name != "X" and _MEASURE_NAME.fullmatch(_words(column.name))  # R's X
+    is_measure = has_measure_name(column.name)
     if _counts_rows(column) and (is_named_so or (rows >= _FEWEST_ROWS_TO_JUDGE and not is_measure)):
         return ROW_NUMBER
     if is_named_so:
-        return IDENTIFIER if _words(column.name) == "id" or column.distinct > rows / 2 else None
+        return IDENTIFIER if words_of(column.name) == "id" or column.distinct > rows / 2 else None
     if leads_unnamed and column.distinct >= 0.9 * rows:
         has_headings = any(not other.name.startswith("column_") for other in others)
         return IDENTIFIER if has_headings or _looks_like_serial_numbers(column, others) else None
     return None
 
 
-def _words(name: str) -> str:
+def _is_like(pattern: re.Pattern[str], name: str) -> bool:
+    return pattern.fullmatch(words_of(name)) is not None
+
+
+def words_of(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 

@@ -7,6 +7,7 @@ import numpy as np
 from layersweep.tables.columns import roles
 from layersweep.tables.columns.dates import TIME_OF_DAY
 from layersweep.tables.columns.kinds import Column
+from layersweep.tables.columns.subjects import Evidence
 from layersweep.tables.columns.targets import Target
 from layersweep.tables.columns.typed import ASKED, TypedTable
 from layersweep.tables.inspection import ColumnReport, Inspection
@@ -48,8 +49,11 @@ def _report(typed: TypedTable, index: int) -> ColumnReport:
     reason = "" if role == "feature" else typed.left_out.get(index, ASKED)
     if target := typed.targets.get(index):
         shown, reason = target.values, target.reason or ASKED
-    elif role == "group" and typed.named_columns.group is None:
-        reason = "its name, and its values repeat"
+    elif role == "group" and typed.evidence is not None:
+        by_values = typed.evidence == Evidence.VALUES
+        reason = "rows that share a value are alike" if by_values else "an identifier that repeats"
+    elif role == "order" and typed.timeline:
+        reason = "rows that are close in time are alike"
     is_countable = shown.levels or len(shown.values) <= _MOST_ROWS_TO_COUNT
     return ColumnReport(
         name=column.name,
@@ -134,10 +138,20 @@ def _role_notes(typed: TypedTable) -> list[str]:
             f"Rows with the same {quote(group.name)} ({count(group.distinct, 'group')}) "
             f"stay together in every split{hint}."
         )
-    if typed.named_columns.order is not None:
+    if typed.repeats and typed.repeats.groups is not None:
         notes.append(
-            f"Validated forward along {quote(typed.columns[typed.named_columns.order].name)}."
+            f"Rows with the same features ({count(typed.repeats.rows, 'repeat')}) "
+            "stay together in every split; --group none turns that off."
         )
+    elif typed.repeats and typed.group is None:
+        notes.append(
+            "The columns allow few different rows, so rows with the same features are taken as "
+            "replicates, and split like any others."
+        )
+    if typed.order is not None:
+        why = ", as rows close in time resemble each other; --order none turns that off"
+        name = quote(typed.columns[typed.order].name)
+        notes.append(f"Validated forward along {name}{why if typed.timeline else ''}.")
     if typed.named_columns.weight is not None:
         notes.append(
             f"Rows are weighted by {quote(typed.columns[typed.named_columns.weight].name)}."

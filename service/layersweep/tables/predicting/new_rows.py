@@ -147,7 +147,9 @@ def _read_target(
     if schema.task == "regression":
         parsed = parse_numbers(cells, notation, find_suffix(cells.cast(pl.String)))
         check_strays(name, cells, batch.rows, parsed, "number")
-        return parsed.values.astype(np.float64)
+        values = parsed.values.astype(np.float64)
+        fill_values = [value for target, value in schema.target_fill_values if target == name]
+        return np.where(np.isin(values, fill_values), np.nan, values)
     codes = Levels(schema.classes).codes(cells, notation.missing)
     if (codes == UNSEEN).any():
         first = int((codes == UNSEEN).argmax())
