@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 from filelock import FileLock
@@ -18,6 +18,8 @@ from layersweep_engine.kernels.compiler import cache_folder, entry_point
 class Kernels(NamedTuple):
     train: Callable[..., None]
     predict: Callable[..., None]
+    marquardt: Callable[..., None]
+    """It has no parallel variant."""
 
 
 _loaded: dict[bool, Kernels] = {}
@@ -68,13 +70,15 @@ def _load(parallel: bool) -> Kernels:
 
 
 def _compile(parallel: bool, folder: Path | None) -> Kernels:
-    from layersweep_engine.kernels import loops
+    from layersweep_engine.kernels import loops, marquardt
 
-    compiled = []
-    for function in loops.train, loops.predict:
+    def compiled(function: Callable[..., None], parallel: bool) -> Any:
         signature = (numba.int64,) * function.__code__.co_argcount
-        compiled.append(entry_point(function, parallel, folder).compile(signature))
-    return Kernels(*compiled)
+        return entry_point(function, parallel, folder).compile(signature)
+
+    train, predict = compiled(loops.train, parallel), compiled(loops.predict, parallel)
+    other = _loaded.get(not parallel)
+    return Kernels(train, predict, other.marquardt if other else compiled(marquardt.iterate, False))
 
 
 @cache

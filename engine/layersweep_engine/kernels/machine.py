@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from layersweep_engine.kernels.layout import INPUT, LAYER, NETWORK, TRAINING
+from layersweep_engine.kernels.marquardt_layout import MARQUARDT, PART, PRIOR, TIER
 from layersweep_engine.kernels.vector import (
     INT32,
     INT64,
@@ -34,6 +35,7 @@ def _element_of(dtype: Any) -> Any:
 
 
 input_at, layer_at, network_at, training_at = map(_element_of, (INPUT, LAYER, NETWORK, TRAINING))
+marquardt_at, part_at, prior_at, tier_at = map(_element_of, (MARQUARDT, PART, PRIOR, TIER))
 
 
 @primitive(whole, whole, whole)

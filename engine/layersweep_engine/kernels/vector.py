@@ -19,18 +19,20 @@ Vector = Any
 Builder = Any
 Value = Any
 
-FLOAT, INT32, INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+FLOAT, DOUBLE, INT32, INT64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 FLOATS, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT32, LANES)
 _LANE_NUMBERS = INTS(list(range(LANES)))
 
 
-class _VectorType(types.Type):
-    pass
+class VectorType(types.Type):
+    def __init__(self, number: Any, lowered: Any) -> None:
+        super().__init__(f"layersweep.{number}x{LANES}")
+        self.number, self.lowered = number, lowered
 
 
-vector = _VectorType(f"layersweep.float32x{LANES}")
 whole, real, nothing = types.int64, types.float32, types.none
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
+vector = VectorType(real, FLOATS)
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.lowered))
 
 
 def primitive(result: Any, *parameters: Any, key: Any = None) -> Callable[[Any], Any]:
@@ -39,10 +41,10 @@ def primitive(result: Any, *parameters: Any, key: Any = None) -> Callable[[Any],
     def register(emit: Callable[..., Value]) -> Any:
         class Typing(AbstractTemplate):  # type: ignore[misc]
             def generic(self, arguments: Any, _: Any) -> Any:
-                if key and vector not in arguments:
+                if key and result not in arguments:
                     return None  # Not our operator.
                 pairs = zip(parameters, arguments, strict=True)
-                return result(*(real if p == vector != given else p for p, given in pairs))
+                return result(*(p if p == given else getattr(p, "number", p) for p, given in pairs))
 
         def lower(context: Any, builder: Builder, signature: Any, values: Any) -> Value:
             triples = zip(parameters, signature.args, values, strict=True)
@@ -51,8 +53,10 @@ def primitive(result: Any, *parameters: Any, key: Any = None) -> Callable[[Any],
 
         Typing.key = key or emit
         infer_global(Typing.key, types.Function(Typing))
-        forms = [(vector, vector), (vector, real), (real, vector)]
-        for form in forms if key else [[types.Any] * len(parameters)]:
+        forms = [[types.Any] * len(parameters)]
+        if key:
+            forms = [[result, result], [result, result.number], [result.number, result]]
+        for form in forms:
             lower_builtin(Typing.key, *form)(lower)
         return emit
 
@@ -64,18 +68,20 @@ def emit_call(builder: Builder, name: str, result: Any, *values: Value) -> Value
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def emit_splat(builder: Builder, value: Value) -> Value:
-    undefined = ir.VectorType(value.type, LANES)(ir.Undefined)
+def emit_splat(builder: Builder, value: Value, lanes: int = LANES) -> Value:
+    undefined = ir.VectorType(value.type, lanes)(ir.Undefined)
     first = builder.insert_element(undefined, value, INT32(0))
-    return builder.shuffle_vector(first, undefined, INTS(None))
+    return builder.shuffle_vector(first, undefined, ir.VectorType(INT32, lanes)(None))
 
 
 def emit_pointer(builder: Builder, address: Value, kind: Any = FLOAT) -> Value:
+    """An address of doubles counts in doubles, and any other in floats."""
     # Our loops are short and already vectors. Unrolling them would only lengthen the compile.
     builder.function.attributes.add("optsize")
     # LLVM may take an offset of 0 for the base of an address, and would drop a store through it.
     set.add(builder.function.attributes, "null_pointer_is_valid")  # llvmlite has no name for it.
-    return builder.inttoptr(builder.shl(address, INT64(2)), kind.as_pointer())
+    shift = 3 if getattr(kind, "element", kind) == DOUBLE else 2
+    return builder.inttoptr(builder.shl(address, INT64(shift)), kind.as_pointer())
 
 
 def _every_lane(number: int) -> Value:
@@ -87,9 +93,14 @@ def _arithmetic(instruction: str) -> Callable[..., Value]:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    for _key in getattr(operator, _name), getattr(operator, "i" + _name):
-        primitive(vector, vector, vector, key=_key)(_arithmetic(_instruction))
+def define_arithmetic(kind: VectorType) -> None:
+    instructions = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
+    for name, instruction in instructions.items():
+        for key in getattr(operator, name), getattr(operator, "i" + name):
+            primitive(kind, kind, kind, key=key)(_arithmetic(instruction))
+
+
+define_arithmetic(vector)
 
 
 @primitive(vector, vector)
@@ -152,13 +163,17 @@ def sqrt(builder: Builder, values: Value) -> Value:
     return emit_call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, values)
 
 
-@primitive(real, vector)
-def total(builder: Builder, values: Value) -> Value:
+def emit_total(builder: Builder, values: Value) -> Value:
     """The sum of the lanes, by halves."""
     for bit in reversed(range(LANES.bit_length() - 1)):
         partners = INTS([lane ^ (1 << bit) for lane in range(LANES)])
         values = builder.fadd(values, builder.shuffle_vector(values, values, partners))
     return builder.extract_element(values, INT32(0))
+
+
+@primitive(real, vector)
+def total(builder: Builder, values: Value) -> Value:
+    return emit_total(builder, values)
 
 
 @primitive(vector, vector)

@@ -8,6 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from layersweep_engine.arrays import Floats, Indices
+from layersweep_engine.errors import InputError
+from layersweep_engine.limits import MAX_PARAMETERS
 
 if TYPE_CHECKING:
     from layersweep_engine.control import Control
@@ -46,6 +48,8 @@ class Solver:
     help: str = ""
     full_batch: bool = False
     """An epoch is one iteration on all rows, which needs a smooth loss without noise."""
+    most_parameters: int = MAX_PARAMETERS
+    """It refuses a network with more weights and biases."""
     settings: Callable[[Mapping[str, Any]], dict[str, Any]] = lambda given: {}
     """From the settings that the user gave, those that replace the recipe's."""
 
@@ -77,6 +81,24 @@ def _lbfgs(training: Training) -> Floats:
     return minimise(network, penalised, examples, rows, watched, control)
 
 
+def _marquardt(training: Training) -> Floats:
+    from layersweep_engine.solvers.marquardt import minimise
+
+    network, descent, examples, rows, watched, seed, control = training
+    if network.parameter_count > (most := SOLVERS["lm"].most_parameters):
+        raise InputError(
+            f"lm trains at most {most:,} parameters, and this network has "
+            f"{network.parameter_count:,}. Use --solver lbfgs or adam."
+        )
+    penalised = replace(descent, penalty=descent.weight_decay)
+    return minimise(network, penalised, examples, rows, watched, seed, control)
+
+
+def _marquardt_seconds(work: Workload) -> float:
+    products = work.parameters**2 * (work.rows + work.parameters) / 3
+    return 3 * work.rows * work.row_seconds + products / 1.5e10
+
+
 SOLVERS = {
     "adam": Solver(partial(_descend, "adam"), _descent_seconds),
     "sgd": Solver(
@@ -90,5 +112,15 @@ SOLVERS = {
         lambda work: work.rows * work.row_seconds + 2e-4,
         full_batch=True,
         settings=lambda given: {"epochs": 300},
+    ),
+    "lm": Solver(
+        _marquardt,
+        _marquardt_seconds,
+        aliases=("trainlm", "trainbr"),
+        help="Levenberg–Marquardt, for small networks",
+        full_batch=True,
+        most_parameters=2_500,
+        # With no penalty given, the evidence sets it.
+        settings=lambda given: {"epochs": 300, "weight_decay": 0.0, "scaling": "standard"},
     ),
 }
