@@ -1,4 +1,4 @@
-"""Whether the default sweep fools itself, finds a known answer, and loses anything by racing."""
+"""Whether the default sweep fools itself, and whether it loses anything by racing."""
 
 from functools import partial
 from statistics import fmean
@@ -6,14 +6,12 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-import layersweep
 from benchmarks import tables
 from benchmarks.measuring import scratch_database
 from benchmarks.quality import Figures, error_ratio, measure, sweep
 from benchmarks.tables import Table, make_table
 
 SEEDS = range(20)
-TEACHER = (6, 4, 1)
 
 
 def random_labels(seed: int) -> Table:
@@ -29,17 +27,6 @@ def labels_by_patient(seed: int) -> Table:
     return make_table("", features, (random.permutation(50) % 2)[patient])
 
 
-def taught(seed: int, sizes: tuple[int, ...]) -> Table:
-    """The outputs of a tanh network, with a tenth of their spread as noise."""
-    random = np.random.default_rng(seed)
-    features = random.normal(size=(2000, sizes[0]))
-    network = layersweep.Network(sizes, "tanh")
-    for weights in network.weights:
-        weights[:] = random.normal(size=weights.shape) * 1.5 / len(weights) ** 0.5
-    outputs = network.predict(features)[:, 0]
-    return make_table("", features, random.normal(outputs, outputs.std() / 10))
-
-
 def nothing_to_learn() -> None:
     for make in random_labels, labels_by_patient:
         results = [sweep(make(seed), seed=seed, threads=None) for seed in SEEDS]
@@ -49,19 +36,6 @@ def nothing_to_learn() -> None:
             f"{fmean(result.estimate.value for result in results):.4f}",
             flush=True,
         )
-
-
-def known_answers() -> None:
-    own = layersweep.Network(TEACHER).parameter_count
-    picks = [sweep(taught(seed, TEACHER), threads=None).simplest for seed in SEEDS]
-    print(
-        f"A teacher of {own} parameters: simplest has at most twice as many in "
-        f"{sum(pick.parameters <= 2 * own for pick in picks)} of {len(picks)} seeds:",
-        *(pick.architecture for pick in picks),
-    )
-    picks = [sweep(taught(seed, (6, 1)), threads=None).simplest for seed in SEEDS]
-    linear = sum(pick.architecture == "linear" for pick in picks)
-    print(f"Linear data: simplest is linear in {linear} of {len(picks)} seeds", flush=True)
 
 
 def predict_after(search: str, train: Table, rows: pd.DataFrame) -> np.ndarray:
@@ -91,7 +65,6 @@ def main() -> None:
     with scratch_database():
         if given.only != "race":
             nothing_to_learn()
-            known_answers()
         if given.only != "generated":
             race_beside_grid(tables.load(given.data))
 

@@ -96,7 +96,7 @@ def pass_packs(url, payload):
         started = time.time()
         while claim := claims.claim(store, claimant):
             scored = [replace(result, fit=f, score=f.trial * 0.618034 % 1) for f in claim.fits]
-            recording.record_fits(store, claim, spec, scored)
+            recording.record_fits(store, claim, spec.validation, scored)
         return started, time.time()
 
 

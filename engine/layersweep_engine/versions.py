@@ -2,7 +2,7 @@
 
 from functools import cache
 
-METHOD = 2
+METHOD = 3
 """The version of the way that trials are chosen, seeded and judged.
 
 Raise it with any change to a recipe, a search, the seeds or the conclusion. A sweep keeps the

@@ -20,7 +20,7 @@ from layersweep_workers.reports import SweepReport, TrialReport
 
 
 class SweepResult:
-    """`best` and `simplest` are trials. `estimate` is what `best` should score on new rows."""
+    """`best` and `simplest` are trials. `estimate` is what `best` should score on new data."""
 
     def __init__(self, backend: Backend, sweep: SweepReport, table: object = None) -> None:
         if (answer := Answer.of(sweep)) is None:
@@ -34,6 +34,7 @@ class SweepResult:
         self.simplest = answer.picks["simplest"]
         self.findings = answer.findings
         self.estimate = answer.findings.estimate
+        self.size = answer.findings.size
         self.baselines = answer.findings.baselines
 
     def __repr__(self) -> str:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -5,42 +6,20 @@ import pytest
 from numpy.testing import assert_allclose
 
 from layersweep_engine.conclusion.conclude import conclude
-from layersweep_engine.conclusion.ranking import find_simplest, rank
 from layersweep_engine.control import Control
-from layersweep_engine.spec import parse_spec
-from layersweep_engine.trials.records import Fit, FitResult, Trial
-from layersweep_engine.trials.settings import Settings
-from layersweep_engine.trials.standings import standard_error
+from layersweep_engine.trials.metrics import METRICS
+from layersweep_engine.trials.standings import Validation, standard_error
 from tests.engine.sweeping import make_dataset, plane, product_of_two, sweep
 
 
-def picks(*fold_scores):
-    """The numbers of `best` and `simplest`. Each trial has fewer parameters than the last."""
-    spec = parse_spec({"metric": "accuracy", "folds": 4})
-    trials = [Trial(n, (9 - n,), Settings(), 9 - n, 0) for n in range(1, len(fold_scores) + 1)]
-    results = [
-        FitResult(Fit(trial.number, fold), "done", score, 1 - score)
-        for trial, scores in zip(trials, fold_scores, strict=True)
-        for fold, score in enumerate(scores)
-    ]
-    ranking = rank(spec, trials, results)
-    return ranking[0].trial.number, find_simplest(spec, ranking).trial.number
-
-
 def test_the_standard_error_allows_for_the_overlap_of_folds():
-    assert standard_error([1, 2, 3, 4, 5], 5) == pytest.approx((2.5 * (1 / 5 + 1 / 4)) ** 0.5)
+    shuffled = Validation(5, 1, METRICS["rmse"])
+    forward = replace(shuffled, forward=True)  # It trains on 3 periods on average, and scores 1.
 
-
-def test_simplest_is_compared_with_the_best_fold_by_fold():
-    best = [0.70, 0.80, 0.90, 0.80]
-
-    assert picks(best, [0.72, 0.77, 0.91, 0.78]) == (1, 2)
-    assert picks(best, [0.69, 0.79, 0.89, 0.79]) == (1, 1)  # A small gap, but on every fold.
-    assert picks(best, [0.72, 0.82, 0.92, 0.30]) == (1, 1)  # One disaster is not noise.
-
-
-def test_a_stopped_trial_is_never_picked():
-    assert picks([0.7] * 4, [1.0] * 3) == (1, 1)
+    assert standard_error([1, 2, 3, 4, 5], shuffled) == pytest.approx(
+        (2.5 * (1 / 5 + 1 / 4)) ** 0.5
+    )
+    assert standard_error([1, 2, 3, 4, 5], forward) == pytest.approx((2.5 * (1 / 5 + 1 / 3)) ** 0.5)
 
 
 def test_on_linear_data_simplest_is_linear_and_the_estimate_is_the_noise():
@@ -57,7 +36,7 @@ def test_on_linear_data_simplest_is_linear_and_the_estimate_is_the_noise():
     assert [each.column for each in findings.importance] == ["x0", "x1", "x2"]
     assert abs(findings.importance[2].value) < 0.01
     assert len(conclusion.models["simplest"].networks) == 1
-    assert len(conclusion.models["best"].networks) == 5 * len(findings.members)
+    assert len(conclusion.models["best"].networks) == 15 * len(findings.members)
 
 
 def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():
@@ -65,7 +44,7 @@ def test_on_random_labels_the_estimate_has_none_of_the_winners_luck():
     for seed in range(10):
         random = np.random.default_rng(seed)
         noise = make_dataset(random.normal(size=(100, 10)), random.permutation(100) % 2, classes=2)
-        swept = sweep(noise, epochs=20, seed=seed)
+        swept = sweep(noise, epochs=20, repeats=1, seed=seed)
         findings = swept.conclude().findings
         winners.append(swept.standing(swept.trials[findings.best - 1]).score)
         estimates.append(findings.estimate.value)
@@ -147,7 +126,7 @@ def test_forward_in_time_the_model_has_seen_the_latest_rows():
     assert_allclose(model.predict(np.float32([[0, 1]])), [[1]], atol=0.05)
 
 
-def test_a_best_trial_at_the_edge_is_pointed_out():
+def test_a_pick_at_the_edge_is_pointed_out():
     findings = sweep(product_of_two(), search="grid", layers=1, sizes="1,8").conclude().findings
 
     assert findings.notes[0].endswith("resume the sweep with --arch 16.")
@@ -157,7 +136,7 @@ def test_the_conclusion_is_the_same_on_any_number_of_threads():
     swept = sweep(product_of_two(), epochs=10)
 
     one, two = (
-        conclude(swept.problem, swept.trials, swept.results, swept.load, Control(threads))
+        conclude(swept.models, swept.trials, swept.results, Control(threads))
         for threads in (lambda: 1, lambda: 2)
     )
 

@@ -5,7 +5,6 @@ from dataclasses import fields, make_dataclass, replace
 
 import pytest
 
-from layersweep_engine.conclusion.models import fold_networks
 from layersweep_engine.control import Control
 from layersweep_engine.search.catalogue import SEARCHES
 from layersweep_engine.spec import parse_spec
@@ -18,7 +17,7 @@ from layersweep_engine.trials.settings import Settings
 from layersweep_engine.versions import METHOD
 from tests.engine.sweeping import Sweep, plane, product_of_two, sweep
 
-QUICK = {"epochs": 5, "folds": 3, "layers": "1-2", "sizes": "2,4,8"}
+QUICK = {"epochs": 5, "folds": 3, "repeats": 1, "layers": "1-2", "sizes": "2,4,8"}
 
 
 def test_seeds_are_pinned():
@@ -43,7 +42,9 @@ def test_a_new_setting_changes_no_seed_or_score():
     (trial,), stored = swept.trials, swept.results[0]
     own = {field.name: getattr(trial.settings, field.name) for field in fields(Settings)}
 
-    again = run_fit(swept.problem, replace(trial, settings=wider(**own)), stored.fit, Control())
+    again = run_fit(
+        swept.problem, replace(trial, settings=wider(**own)), stored.fit, Control(), None
+    )
 
     assert replace(again, seconds=0) == replace(stored, seconds=0)
 
@@ -52,7 +53,7 @@ def test_a_fit_is_trained_again_from_its_stored_seed():
     swept = sweep(plane(), search="grid", arch="4", epochs=5)
     bare = [replace(result, weights=None) for result in swept.results]
 
-    again = fold_networks(swept.problem, replace(swept.trials[0], seed=0), bare, Control())
+    again = swept.models.fold_networks(replace(swept.trials[0], seed=0), bare, Control())
 
     assert [each.network.flatten().tobytes() for each in again] == [
         result.weights for result in swept.results
@@ -97,7 +98,7 @@ def begin(search, rounds):
         planned = plan_round(swept.problem, swept.trials, swept.results)
         swept.trials += planned.trials
         swept.results += [
-            run_fit(swept.problem, swept.trials[fit.trial - 1], fit, Control())
+            run_fit(swept.problem, swept.trials[fit.trial - 1], fit, Control(), None)
             for fit in planned.fits
         ]
     return swept

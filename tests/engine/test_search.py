@@ -10,7 +10,7 @@ from layersweep_engine.sweep.planning import plan_round, preview
 from layersweep_engine.sweep.problem import Problem
 from tests.engine.sweeping import Sweep, plane, product_of_two, sweep
 
-QUICK = {"epochs": 5, "folds": 3}
+QUICK = {"epochs": 5, "folds": 3, "repeats": 1}
 
 
 def first_round(dataset=None, **options):
@@ -71,11 +71,14 @@ def test_the_order_of_results_changes_no_plan(search):
 
 
 def test_a_race_spans_the_space_stops_most_trials_and_finishes_the_linear_one():
-    swept = sweep(product_of_two())
+    swept = sweep(product_of_two(), repeats=1)
 
     states = [swept.standing(trial).state for trial in swept.trials]
     assert {len(trial.architecture) for trial in swept.trials} == {0, 1, 2, 3}
-    assert states.count("stopped") > 2 * states.count("done") >= 6
+    raced = [
+        s for s, trial in zip(states, swept.trials, strict=True) if not trial.settings.teachers
+    ]
+    assert raced.count("stopped") > 2 * raced.count("done") >= 6
     assert states[names(swept.trials).index("linear")] == "done"
     findings = swept.conclude().findings
     assert states[findings.best - 1] == states[findings.simplest - 1] == "done"

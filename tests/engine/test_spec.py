@@ -43,4 +43,5 @@ def test_a_bad_option_gets_one_plain_message(options, message):
 
 
 def test_every_setting_is_an_axis_that_users_can_list():
-    assert all(getattr(Spec(), name) == () for name in Settings.__slots__)
+    the_sweeps_own = {"teachers", "made_up_rows", "tuned_penalty", "retries", "preprocessing"}
+    assert all(getattr(Spec(), name) == () for name in set(Settings.__slots__) - the_sweeps_own)

@@ -29,7 +29,7 @@ def record(store, claim, score=0.5, loss=0.25, fits=None, state="done", **detail
     numbers = {"score": score, "loss": loss} if state == "done" else {}
     results = [FitResult(fit, state, **numbers, **details) for fit in fits or claim.fits]
     spec = history.get_inputs(store, claim.sweep_id).spec
-    return recording.record_fits(store, claim, spec, results)
+    return recording.record_fits(store, claim, spec.validation, results)
 
 
 def sql(store, query):

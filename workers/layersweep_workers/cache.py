@@ -3,11 +3,14 @@
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from weakref import WeakValueDictionary
 
+from layersweep_engine.conclusion.models import Models
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import FitResult, Trial
+from layersweep_engine.trials.standings import Validation
 from layersweep_workers.store import Store, history
 
 _KEPT_SWEEPS = 8
@@ -28,6 +31,10 @@ def offer_dataset(hash: str, dataset: Dataset) -> None:
     _datasets[hash] = dataset
 
 
+def _read_trial(store: Store, sweep_id: int, number: int) -> Trial:
+    return history.get_trials(store, sweep_id, number, number)[0]
+
+
 class SweepCache:
     """One revision of a sweep. Each part is read when it is first needed."""
 
@@ -38,6 +45,7 @@ class SweepCache:
         self._inputs = inputs
         self._lock = threading.Lock()
         self._problem: Problem | None = None
+        self._models: Models | None = None
         self._trials: list[Trial] = []
         self._results: list[FitResult] = []
         self._rounds_read = 0
@@ -52,6 +60,22 @@ class SweepCache:
                 dataset = load_dataset(self._store, self._inputs.dataset)
                 self._problem = Problem(dataset, self.spec, self._inputs.method)
             return self._problem
+
+    def models(self) -> Models:
+        problem, load = (
+            self.problem(),
+            partial(history.get_whole_results, self._store, self._sweep_id),
+        )
+        with self._lock:
+            if self._models is None:
+                read = partial(_read_trial, self._store, self._sweep_id)
+                self._models = Models(problem, read, load)
+            return self._models
+
+    @property
+    def validation(self) -> Validation:
+        """It does not load the dataset, which may be what has been killing workers."""
+        return self._problem.validation if self._problem else self.spec.validation
 
     def test(self) -> Dataset | None:
         hash = self._inputs.test_dataset

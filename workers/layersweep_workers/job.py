@@ -74,8 +74,9 @@ class Job:
         """Record the fits that have finished since the last call."""
         with self._recording:
             if results := self._finished[self._recorded :]:
-                spec = self._cache.spec
-                self._pack_state = recording.record_fits(self._store, self.claim, spec, results)
+                self._pack_state = recording.record_fits(
+                    self._store, self.claim, self._cache.validation, results
+                )
                 self._recorded += len(results)
         for result in results:
             del self._shares[result.fit]
@@ -93,7 +94,8 @@ class Job:
             return FitResult(fit, "failed", reason=_DEADLY)
         try:
             trial = self._cache.trials(self.claim.trials)[fit.trial - 1]
-            return run_fit(self._cache.problem(), trial, fit, control)
+            models = self._cache.models()
+            return run_fit(models.problem, trial, fit, control, models.teach)
         except _NOT_THE_SWEEPS_FAULT:
             raise
         except Exception as error:
@@ -127,9 +129,8 @@ class Job:
             if recording.record_round(store, claim, pack_round(round, workers)):
                 self._on_round(claim.sweep_id)
             return
-        load = partial(history.get_whole_results, store, claim.sweep_id)
         conclusion = conclude(
-            problem, trials, results, load, control, cache.test(), round.cut_short
+            cache.models(), trials, results, control, cache.test(), round.cut_short
         )
         models = {pick: File.of(model.to_bytes()) for pick, model in conclusion.models.items()}
         recording.record_conclusion(store, claim, conclusion.findings, models)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from layersweep_engine.conclusion.models import train_model
 from layersweep_engine.control import Control
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.networks.ensemble import Ensemble
@@ -98,8 +97,7 @@ def load_model(
         raise ConflictError(f"Trial {report.id} {report.state}, so it has no model. Pick another.")
     (trial,) = history.get_trials(store, sweep_id, report.id, report.id)
     cores = count_threads(threads)
-    results = history.get_whole_results(store, sweep_id, [trial.number])
-    return train_model(cache.problem(), trial, Control(threads=lambda: cores), results)
+    return cache.models().train_model(trial, Control(threads=lambda: cores))
 
 
 def _stored_model(store: Store, sweep_id: int, pick: str) -> Ensemble:

@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
+from layersweep_engine.conclusion.models import Models
 from layersweep_engine.conclusion.ranking import RankedTrial
 from layersweep_engine.control import Control
 from layersweep_engine.sweep.fitting import run_fit
@@ -33,15 +34,16 @@ def constant_baseline(problem: Problem) -> tuple[float, float]:
 
 
 def linear_baseline(
-    problem: Problem, ranking: Sequence[RankedTrial], control: Control
+    models: Models, ranking: Sequence[RankedTrial], control: Control
 ) -> float | None:
-    """The best linear trial's score. If the sweep finished none, one is trained for this alone."""
-    for ranked in ranking:
-        if not ranked.trial.architecture:
-            return ranked.standing.score
+    """The score of a well-tuned linear model. If the sweep has none, one is trained for this."""
+    problem = models.problem
     trial = Trial(0, (), problem.recipe.linear_settings(), 0, trial_seed(problem.spec.seed, ()))
+    for ranked in ranking:
+        if (ranked.trial.architecture, ranked.trial.settings) == ((), trial.settings):
+            return ranked.standing.score
     fits = (Fit(0, fold) for fold in range(problem.spec.folds))
-    return _mean([run_fit(problem, trial, fit, control).score for fit in fits])
+    return _mean([run_fit(problem, trial, fit, control, models.teach).score for fit in fits])
 
 
 def _mean(scores: list[float | None]) -> float | None:

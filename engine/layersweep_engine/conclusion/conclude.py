@@ -1,21 +1,38 @@
 """From a sweep's results to its answer: the picks, their models, and how far to trust them."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from layersweep_engine.arrays import Indices
-from layersweep_engine.conclusion import blending, bootstrap, diagnostics, models, selection
+from layersweep_engine.conclusion import (
+    blending,
+    bootstrap,
+    diagnostics,
+    out_of_fold,
+    scores,
+    selection,
+    size,
+)
 from layersweep_engine.conclusion.baselines import constant_baseline, linear_baseline
-from layersweep_engine.conclusion.findings import Baselines, Findings, Member
+from layersweep_engine.conclusion.findings import (
+    Baselines,
+    Estimate,
+    Findings,
+    Member,
+    Scope,
+    SimplestModel,
+)
+from layersweep_engine.conclusion.models import Models
 from layersweep_engine.conclusion.notes import CUT_SHORT, notes_on_result
-from layersweep_engine.conclusion.ranking import RankedTrial, find_simplest, full_fits, rank
+from layersweep_engine.conclusion.ranking import RankedTrial, full_fits, rank
+from layersweep_engine.conclusion.surprises import note_on_test
 from layersweep_engine.control import Control, in_background
 from layersweep_engine.data.dataset import Dataset
-from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.networks.architecture import format_architecture
 from layersweep_engine.networks.ensemble import Ensemble, ScaledNetwork
 from layersweep_engine.solvers.descent import NO_ROWS
@@ -23,12 +40,10 @@ from layersweep_engine.sweep.fitting import kept_rows
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.records import FitResult, Trial
 
-Load = Callable[[Sequence[int]], Sequence[FitResult]]
-"""Gives these trials' results with their byte strings."""
-
 _RIVAL_ERRORS = 4
 _RIVAL_LOSS = 1.6
 _MOST_RIVALS = 300
+_MOST_SIZES = 16
 _MOST_PREDICTIONS = 8_000_000
 _MOST_FOLDS = 25
 """With many folds or repeats, the model holds the networks of only the first."""
@@ -42,66 +57,133 @@ class Conclusion:
 
 
 def conclude(
-    problem: Problem,
+    models: Models,
     trials: Sequence[Trial],
     results: Sequence[FitResult],
-    load: Load,
     control: Control,
     test: Dataset | None = None,
     cut_short: bool = False,
 ) -> Conclusion:
-    ranking = rank(problem.spec, trials, results)
-    simplest = find_simplest(problem.spec, ranking).trial
-    own_results = load([simplest.number])
+    problem = models.problem
+    ranking = rank(problem, trials, results)
+    sizes = size.find_sizes(ranking)
+    simplest, size_answer = size.answer_size(problem, sizes)
 
     def train_others(spare: Control) -> tuple[Ensemble, float | None]:
-        single = models.train_model(problem, simplest, spare, own_results)
-        return single, linear_baseline(problem, ranking, spare)
+        return models.train_model(simplest.trial, spare), linear_baseline(models, ranking, spare)
+
+    def score_test(model: Ensemble) -> scores.Scored | None:
+        return scores.tested(model, test, control.threads()) if test else None
 
     with in_background(control, train_others) as others:
-        rivals = _with_bytes(problem, _rivals(problem, ranking), load)
+        rivals = _with_bytes(models, _rivals(problem, ranking))
         members, blended = _blend(problem, rivals, _screened(problem, ranking, results))
-        networks = [_fold_networks(problem, member, share, control) for member, share in members]
+        networks = [_fold_networks(models, member, share, control) for member, share in members]
         constant, constant_loss = constant_baseline(problem)
-        folds = _fold_models(problem, rivals[0], networks)
-        diagnosis = diagnostics.diagnose(problem, folds, constant_loss, control)
-        best, contents = _best_model(problem, members, networks, control)
+        best, contents = _best_model(models, members, networks, control)
+        folds, tested = _fold_models(problem, rivals[0], networks), score_test(best)
+        diagnosis = diagnostics.diagnose(problem, folds, tested, constant_loss, control)
+        score = diagnosis["metrics"].get(problem.spec.metric, ranking[0].standing.score)
+        estimate = bootstrap.estimate(problem, score, blended, constant)
+        sizes = _with_bytes(models, _nearest_sizes(problem, sizes, simplest))
+        simplest = next(each for each in sizes if each.trial == simplest.trial)
         single, linear = others()
 
-    score = diagnosis["metrics"].get(problem.spec.metric, ranking[0].standing.score)
     findings = Findings(
         best=ranking[0].trial.number,
-        simplest=simplest.number,
+        simplest=simplest.trial.number,
         members=contents,
-        estimate=bootstrap.estimate(problem, score, blended, constant),
+        estimate=estimate,
         baselines=Baselines(constant=constant, linear=linear),
-        test=None if test is None else _score_test(best, test, control),
+        scope=_scope(problem.dataset),
+        size=size_answer,
+        simplest_model=_describe_simplest(
+            problem, sizes, simplest, single, score_test(single), constant, estimate
+        ),
         **diagnosis,
     )
-    notes = notes_on_result(problem, trials, ranking[0].trial, simplest, findings)
-    return Conclusion(
-        findings.model_copy(update={"notes": [CUT_SHORT] * cut_short + notes}),
-        {"best": best, "simplest": single},
+    notes = [CUT_SHORT] * cut_short
+    notes += notes_on_result(problem, [rivals[0], simplest], size_answer, findings)
+    if test and tested:
+        notes += note_on_test(problem, estimate, test, tested)
+    findings = findings.model_copy(update={"notes": notes})
+    return Conclusion(findings, {"best": best, "simplest": single})
+
+
+def _scope(dataset: Dataset) -> Scope:
+    # A dataset of an earlier version has groups, but not their column's name.
+    subjects = dataset.schema.group or (
+        dataset.groups is not None and not dataset.schema.repeated_rows
     )
+    if dataset.order is None:
+        return "new subjects" if subjects else "new rows"
+    return "new subjects at later times" if subjects else "later times"
 
 
 def _blend(
     problem: Problem, rivals: Sequence[RankedTrial], screened: Indices
 ) -> tuple[list[tuple[RankedTrial, float]], bootstrap.BlendScore]:
     """The members of the best model with their shares, and how that blend scores."""
-    rows = models.rows_of_kept_outputs(problem, rivals[0].results)
-    predictions = np.array([models.out_of_fold(problem, r.trial, r.results) for r in rivals])
-    out_of_fold = selection.OutOfFold(rows, predictions, problem.residuals(rows, predictions))
-    weightings = bootstrap.resample(problem, rows, screened)
-    contenders = selection.select_contenders(problem, out_of_fold, weightings.choosing)
-    blends = blending.blend(out_of_fold.residuals, contenders, weightings.choosing)
+    predicted = out_of_fold.gather(problem, rivals)
+    weightings = bootstrap.resample(problem, predicted, screened)
+    contenders = selection.select_contenders(problem, predicted, weightings.choosing)
+    blends = blending.blend(predicted.residuals, contenders, weightings.choosing)
     chosen = len(rivals) > 1 or len(screened) > 0
-    score = bootstrap.score_blends(problem, out_of_fold, blends, weightings.scoring, chosen)
+    score = bootstrap.score_blends(problem, predicted, blends, weightings.scoring, chosen)
     return [(rivals[index], share) for index, share in blends[0].members.items()], score
 
 
+def _describe_simplest(
+    problem: Problem,
+    sizes: list[RankedTrial],
+    simplest: RankedTrial,
+    model: Ensemble,
+    tested: scores.Scored | None,
+    constant: float,
+    best: Estimate,
+) -> SimplestModel:
+    """Its estimate is made as the best model's is: the size is chosen anew on each resample."""
+    predicted = out_of_fold.gather(problem, sizes)
+    weightings = bootstrap.resample(problem, predicted, NO_ROWS)
+    merits, losses = selection.judge(problem, predicted, weightings.choosing[1:])
+    places = [sizes.index(simplest), *map(partial(size.choose, problem), merits.T, losses.T)]
+    blends = [blending.Blend(np.array([place]), np.ones(1)) for place in places]
+    blended = bootstrap.score_blends(problem, predicted, blends, weightings.scoring, len(sizes) > 1)
+    calibrated = out_of_fold.calibrated_predictions(problem, simplest)
+    validation = scores.cross_validated(problem, predicted.rows, predicted.folds, calibrated)
+    scored = scores.score_model(problem, validation, tested)
+    score = scored["metrics"].get(problem.spec.metric, simplest.standing.score)
+    estimate, network = (
+        bootstrap.estimate(problem, score, blended, constant),
+        model.networks[0].network,
+    )
+    return SimplestModel(
+        estimate=estimate,
+        gap=problem.metric.sign * (best.value - estimate.value),
+        inputs=network.sizes[0],
+        multiply_adds=network.multiply_adds,
+        bytes=network.flatten().nbytes,
+        **scored,
+    )
+
+
+def _nearest_sizes(
+    problem: Problem, sizes: list[RankedTrial], simplest: RankedTrial
+) -> list[RankedTrial]:
+    """Those that might have been chosen on other rows, in their order."""
+
+    def distance(place: int) -> tuple[bool, float]:
+        trial = sizes[place].trial
+        return trial != simplest.trial, abs(math.log(trial.parameters / simplest.trial.parameters))
+
+    nearest = sorted(range(len(sizes)), key=distance)[: min(_MOST_SIZES, _most_loaded(problem))]
+    return [sizes[place] for place in sorted(nearest)]
+
+
 def _folds_used(problem: Problem) -> int:
-    return max(problem.spec.folds, min(_MOST_FOLDS, problem.spec.folds * problem.spec.repeats))
+    return max(
+        problem.spec.folds, min(_MOST_FOLDS, problem.spec.folds * problem.validation.repeats)
+    )
 
 
 def _rivals(problem: Problem, ranking: Sequence[RankedTrial]) -> list[RankedTrial]:
@@ -114,9 +196,14 @@ def _rivals(problem: Problem, ranking: Sequence[RankedTrial]) -> list[RankedTria
         if (ranked.standing.merit or 0.0) >= least_merit
         or (ranked.standing.loss or 0.0) <= _RIVAL_LOSS * (best.loss or 0.0)
     ]
+    return close[: min(_MOST_RIVALS, _most_loaded(problem))]
+
+
+def _most_loaded(problem: Problem) -> int:
+    """The trials whose predictions fit in memory together."""
     rows = min(kept_rows(problem), problem.dataset.rows // problem.spec.folds + 1)
     values = rows * _folds_used(problem) * max(problem.outputs, 2)
-    return close[: max(2, min(_MOST_RIVALS, _MOST_PREDICTIONS // values))]
+    return max(2, _MOST_PREDICTIONS // values)
 
 
 def _screened(
@@ -129,25 +216,25 @@ def _screened(
     return problem.split(*splits[0][0]).scoring if splits else NO_ROWS
 
 
-def _with_bytes(problem: Problem, finished: Sequence[RankedTrial], load: Load) -> list[RankedTrial]:
+def _with_bytes(models: Models, finished: Sequence[RankedTrial]) -> list[RankedTrial]:
     loaded = defaultdict(list)
-    for result in load([ranked.trial.number for ranked in finished]):
+    for result in models.load([ranked.trial.number for ranked in finished]):
         loaded[result.fit.trial].append(result)
-    used = _folds_used(problem)
+    used = _folds_used(models.problem)
     return [replace(f, results=full_fits(loaded[f.trial.number])[:used]) for f in finished]
 
 
 def _fold_networks(
-    problem: Problem, member: RankedTrial, share: float, control: Control
+    models: Models, member: RankedTrial, share: float, control: Control
 ) -> list[ScaledNetwork]:
-    networks = models.fold_networks(problem, member.trial, member.results, control)
+    networks = models.fold_networks(member.trial, member.results, control)
     return [scaled.with_share(share) for scaled in networks]
 
 
 def _all_rows_networks(
-    problem: Problem, member: RankedTrial, share: float, control: Control
+    models: Models, member: RankedTrial, share: float, control: Control
 ) -> list[ScaledNetwork]:
-    train = partial(models.train_on_all_rows, problem, member.trial, member.results)
+    train = partial(models.train_on_all_rows, member.trial, member.results)
     return [train(copy, control).with_share(share) for copy in range(_COPIES)]
 
 
@@ -162,18 +249,16 @@ def _fold_models(
 
 
 def _best_model(
-    problem: Problem,
+    models: Models,
     members: list[tuple[RankedTrial, float]],
     networks: list[list[ScaledNetwork]],
     control: Control,
 ) -> tuple[Ensemble, list[Member]]:
-    origin = "one from each fold"
+    problem, origin = models.problem, "one from each fold"
     if problem.dataset.order is not None:
         # Folds forward in time never train on the latest rows, which matter most.
         origin = "trained on all rows"
-        networks = [
-            _all_rows_networks(problem, member, share, control) for member, share in members
-        ]
+        networks = [_all_rows_networks(models, member, share, control) for member, share in members]
     count = min(len(networks[0]), _MOST_FOLDS)
     contents = [
         Member(
@@ -192,10 +277,3 @@ def _best_model(
     )
     kept = [scaled.with_share(1 / count) for own in networks for scaled in own[:count]]
     return Ensemble(problem.dataset.schema, kept, description, problem.class_weights), contents
-
-
-def _score_test(model: Ensemble, test: Dataset, control: Control) -> dict[str, float]:
-    predicted = model.predict(test.features, control.threads())
-    outcome = Outcome(test.targets, predicted, model.class_weights)
-    weights = np.ones(test.rows) if test.weights is None else test.weights
-    return diagnostics.score_all(model.schema, outcome, weights)

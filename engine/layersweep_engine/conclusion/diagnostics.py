@@ -8,13 +8,13 @@ import numpy as np
 
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.conclusion.findings import Importance, Residuals, Roc
+from layersweep_engine.conclusion.scores import Scored, cross_validated, score_model
 from layersweep_engine.control import Control
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.data.schema import Schema
 from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials import metrics
-from layersweep_engine.trials.metrics import METRICS, metrics_of
 
 _PLOTTED_ROWS = 1000
 _PLOTTED_SERIES = 12
@@ -27,27 +27,23 @@ _SHUFFLED_CELLS_AT_ONCE = 2_000_000
 def diagnose(
     problem: Problem,
     folds: Sequence[tuple[Ensemble, Indices]],
+    test: Scored | None,
     constant_loss: float,
     control: Control,
 ) -> dict[str, Any]:
     """Those fields of the findings, from each fold's model and its scoring rows."""
     schema, features = problem.dataset.schema, problem.dataset.features
     rows = np.concatenate([scoring for _, scoring in folds])
+    fold_of = np.repeat(np.arange(len(folds)), [len(scoring) for _, scoring in folds])
     predicted = [model.predict(features[scoring], control.threads()) for model, scoring in folds]
-    outcome, weights = problem.outcome(rows, np.concatenate(predicted)), problem.row_weights[rows]
-    fields: dict[str, Any] = {
-        "metrics": score_all(schema, outcome, weights),
-        "importance": _importance(problem, folds, constant_loss, control),
-    }
+    validation = cross_validated(problem, rows, fold_of, np.concatenate(predicted))
+    outcome, weights = validation[0], problem.row_weights[rows]
+    fields = score_model(problem, validation, test)
+    fields["importance"] = _importance(problem, folds, constant_loss, control)
     if not problem.classifies:
         return fields | {"residuals": _residuals(schema, outcome)}
     curves = _roc_curves(schema, outcome, weights)
     return fields | {"classes": schema.classes, "confusion": _confusion(outcome), "roc": curves}
-
-
-def score_all(schema: Schema, outcome: Outcome, weights: Doubles) -> dict[str, float]:
-    scores = {name: METRICS[name].score(outcome, weights) for name in metrics_of(schema.task)}
-    return {name: score for name, score in scores.items() if score is not None}
 
 
 def _confusion(outcome: Outcome) -> list[list[int]]:

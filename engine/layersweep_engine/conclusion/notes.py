@@ -2,46 +2,89 @@
 
 from collections.abc import Sequence
 
-from layersweep_engine.conclusion.findings import Findings
-from layersweep_engine.networks.architecture import format_architecture
+from layersweep_engine.conclusion.findings import Findings, SizeAnswer
+from layersweep_engine.conclusion.ranking import RankedTrial
+from layersweep_engine.networks.architecture import format_architecture, parse_architecture
+from layersweep_engine.sweep.fitting import is_undertrained
 from layersweep_engine.sweep.problem import Problem
-from layersweep_engine.trials.records import Trial
+from layersweep_engine.trials.curves import read_curve
 
 CUT_SHORT = (
     "An earlier version of layersweep began this sweep. Its fits are kept, but its search cannot "
     "go on here, so it may have tried less than a new sweep would."
 )
+_WIDE_RANGE = 10
+"""Times the parameters, from one end to the other."""
 
 
 def notes_on_result(
-    problem: Problem, trials: Sequence[Trial], best: Trial, simplest: Trial, findings: Findings
+    problem: Problem, picks: Sequence[RankedTrial], size: SizeAnswer, findings: Findings
 ) -> list[str]:
-    estimate, baselines = findings.estimate, findings.baselines
-    sign = problem.metric.sign
-    if sign * baselines.constant >= min(sign * estimate.low, sign * estimate.high):
-        return [f"By {problem.spec.metric}, the model is not clearly better than a constant guess."]
-    linear_matches = (
-        baselines.linear is not None and sign * (baselines.linear - estimate.value) >= 0
-    )
-    if linear_matches or not (best.architecture and simplest.architecture):
-        hidden = any(trial.architecture for trial in trials)
-        return ["Hidden layers do not clearly help: a linear model does as well."] * hidden
-    return _at_the_edge(trials, best, simplest)
+    """The `picks` are `best` and `simplest`, with their curves."""
+    estimate, sign = findings.estimate, problem.metric.sign
+    notes = _undertrained(problem, picks)
+    if sign * findings.baselines.constant >= min(sign * estimate.low, sign * estimate.high):
+        return [
+            *notes,
+            f"By {problem.spec.metric}, the model is not clearly better than a constant guess.",
+        ]
+    if problem.spec.good_enough is not None and size.good_enough is None:
+        notes.append(
+            f"No size reaches the {problem.metric.label} of {problem.spec.good_enough:g} that "
+            "--good-enough asks for, so the tolerance chose the simplest."
+        )
+    if size.high_parameters > _WIDE_RANGE * size.low_parameters:
+        notes.append(
+            f"The range of sizes is wide: the data cannot tell {size.low} from {size.high}. "
+            "More rows would narrow it."
+        )
+    if not size.same_settings:
+        notes.append(
+            "The sizes were trained with different settings, so the size answer is rough. "
+            "A race without --trials or --time compares them on equal terms."
+        )
+    linear, simplest = findings.baselines.linear, picks[1].trial.architecture
+    linear_matches = linear is not None and sign * (linear - estimate.value) >= 0
+    if linear_matches or (not simplest and size.good_enough is None):
+        hidden = any(cell.architecture != "linear" for cell in size.cells)
+        return notes + ["Hidden layers do not clearly help: a linear model does as well."] * hidden
+    return notes + _at_the_edge(problem, size, *picks)
 
 
-def _at_the_edge(trials: Sequence[Trial], best: Trial, simplest: Trial) -> list[str]:
-    depths = {len(trial.architecture) for trial in trials}
-    widths = {max(trial.architecture, default=0) for trial in trials}
-    depth, width = len(best.architecture), max(best.architecture)
-    edges = {}
-    if len(widths) > 1 and width == max(widths):
-        edges["widest"] = tuple(2 * size for size in best.architecture)
-    if len(depths) > 1 and depth == max(depths):
-        edges["deepest"] = (*best.architecture, best.architecture[-1])
-    if not edges:
+def _undertrained(problem: Problem, picks: Sequence[RankedTrial]) -> list[str]:
+    def is_so(pick: RankedTrial) -> bool:
+        settings = pick.trial.settings
+        curves = [read_curve(result.curve) for result in pick.results if result.curve]
+        each = [
+            is_undertrained(problem, pick.trial, c[:, 0], c[:, 1], settings.epochs) for c in curves
+        ]
+        return not settings.teachers and 2 * sum(each) > len(each)
+
+    names = dict.fromkeys(format_architecture(p.trial.architecture) for p in picks if is_so(p))
+    if not names:
         return []
-    note = f"The best trial is at the edge of the space: the {' and '.join(edges)} that was tried."
-    if simplest.architecture != best.architecture:
-        return [f"{note} A smaller one does about as well, so a larger may gain little."]
-    flags = " ".join(f"--arch {format_architecture(larger)}" for larger in edges.values())
-    return [f"{note} A larger one may do better: resume the sweep with {flags}."]
+    remedy = (
+        "Give more --epochs, or leave them unset." if problem.spec.epochs else "Give more --epochs."
+    )
+    return [
+        f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} undertrained: the loss was "
+        f"still falling fast when training ended, so a smaller network may be enough. {remedy}"
+    ]
+
+
+def _at_the_edge(
+    problem: Problem, size: SizeAnswer, best: RankedTrial, simplest: RankedTrial
+) -> list[str]:
+    """A network that nothing larger was set beside may be enough only for want of rivals."""
+    tried = [parse_architecture(cell.architecture) for cell in size.cells]
+    architecture, widths = simplest.trial.architecture, {max(each, default=0) for each in tried}
+    if size.good_enough is not None or len(widths - {0}) < 2 or max(architecture) < max(widths):
+        return []
+    shortfall = problem.tolerance.excess(simplest.standing.loss or 0.0, best.standing.loss or 0.0)
+    if simplest.trial.settings.teachers and shortfall <= size.tolerance:
+        return []  # It has caught up with its teachers.
+    larger = format_architecture(tuple(2 * width for width in architecture))
+    return [
+        "The simplest network is at the edge of the space: the widest that was tried. "
+        f"A larger one may do better: resume the sweep with --arch {larger}."
+    ]

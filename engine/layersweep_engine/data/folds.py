@@ -61,9 +61,11 @@ def split_fold(dataset: Dataset, assigned: Indices, fold: int, folds: int) -> Pa
     return Partition(np.flatnonzero(earlier), np.flatnonzero(scoring))
 
 
-def hold_back(dataset: Dataset, rows: Indices, random: np.random.Generator) -> Partition:
+def hold_back(
+    dataset: Dataset, rows: Indices, random: np.random.Generator, parts: int = _STOPPING_PARTS
+) -> Partition:
     """Set aside some of the training rows to stop the training; none, if they cannot be spared."""
-    parts = max(_STOPPING_PARTS, len(rows) // _MOST_STOPPING_ROWS)
+    parts = max(parts, len(rows) // _MOST_STOPPING_ROWS)
     if dataset.order is None:
         # The last part is the one that a class with very few rows is least likely to reach.
         assigned = assign_folds(dataset, rows, parts, random)

@@ -11,6 +11,7 @@ from layersweep_engine.kernels.activations import ActivationCode, activate, drop
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.inputs import load_targets
 from layersweep_engine.kernels.layout import BLOCK, Address, Copy, Struct
+from layersweep_engine.kernels.lookups import add_level_gradient, add_level_weights
 from layersweep_engine.kernels.losses import (
     logistic_cross_entropy,
     poisson_cross_entropy,
@@ -31,8 +32,10 @@ def forward(net: Struct, output: int, dropout: float, key: int, count: int, slot
             slot + layer.values, BLOCK,
             net.parameters + layer.weights, below.pitch, 1,
             slot + below.values, BLOCK,
-            layer.units, count, below.units, False,
+            layer.units, count, below.units if index > 1 else net.dense, False,
         )  # fmt: skip
+        if index == 1 and net.looked_up:
+            add_level_weights(net, count, slot)
         hidden = index < net.depth
         kind = net.hidden if hidden else output
         activate(kind, net.gain, layer, net.parameters + layer.biases, count, slot)
@@ -71,7 +74,8 @@ def backward(net: Struct, count: int, slot: Address) -> None:
     """Carry the deltas down, and turn each layer's values the way that the gradient reads them."""
     for index in range(net.depth - 1, -1, -1):
         layer, above = layer_at(net.layers, index), layer_at(net.layers, index + 1)
-        units, deltas, slopes = layer.units, slot + layer.deltas, slot + layer.slopes
+        units = layer.units if index else net.dense
+        deltas, slopes = slot + layer.deltas, slot + layer.slopes
         transpose(slot + layer.transposed, layer.pitch, slot + layer.values, BLOCK, units, count)
         if index == 0:
             break
@@ -98,8 +102,10 @@ def add_gradient(
         gradient + layer.weights + first * below.pitch, below.pitch,
         deltas, BLOCK, 1,
         slot + below.transposed, below.pitch,
-        units, below.units, count, add,
+        units, below.units if index > 1 else net.dense, count, add,
     )  # fmt: skip
+    if index == 1 and net.looked_up:
+        add_level_gradient(net, first, units, count, slot, add)
     for unit in range(units):
         delta = splat(0)
         for i in range(unit * BLOCK, unit * BLOCK + count, LANES):

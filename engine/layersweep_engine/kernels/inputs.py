@@ -5,6 +5,7 @@ Preprocessing happens here, on the way in, so no fold ever needs its own copy of
 
 from layersweep_engine.kernels.compiler import LANES, inlined, kernel
 from layersweep_engine.kernels.layout import BLOCK, Address, InputCode, Struct
+from layersweep_engine.kernels.lookups import find_levels
 from layersweep_engine.kernels.machine import index_at, input_at, layer_at
 from layersweep_engine.kernels.matrix import transpose
 from layersweep_engine.kernels.vector import (
@@ -38,9 +39,10 @@ def load_inputs(net: Struct, features: Address, rows: Address, count: int, slot:
             store(gathered + i * pitch + column, load_first(row + column, columns - column))
     transpose(cells, BLOCK, gathered, pitch, count, columns)
 
-    first = layer_at(net.layers, 0)
-    inputs, values = net.inputs, slot + first.values
-    for unit in range(first.units):
+    if net.looked_up:
+        find_levels(net, count, slot)
+    inputs, values = net.inputs, slot + layer_at(net.layers, 0).values
+    for unit in range(net.dense):
         rule = input_at(inputs, unit)
         source, code, shift, scale = cells + rule.column * BLOCK, rule.code, rule.shift, rule.scale
         fill = rule.fill

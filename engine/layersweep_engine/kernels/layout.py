@@ -18,11 +18,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from layersweep_engine.arrays import Floats
+from layersweep_engine.arrays import Floats, Indices
 
 BLOCK = 64
 LINE = 16
 """Floats in a cache line, and so in the widest vector."""
+DENSE_LEVELS = 256
 
 Address = int
 Struct = Any
@@ -72,6 +73,7 @@ LAYER = _struct(
 )
 NETWORK = _struct(
     "layers depth "  # Layer 0 holds the inputs, and layer `depth` the outputs.
+    "dense looked_up lookups "  # See `Lookups`.
     "inputs columns parameters size hidden output "
     "slot_size gathered cells targets row_weights totals",
     "gain",  # The slope b of logistic units.
@@ -95,6 +97,40 @@ class MemoryLayout(NamedTuple):
     """Of the padded parameters."""
     slot: tuple[int, ...]
     """The NETWORK fields from `slot_size` on."""
+
+
+class Lookups(NamedTuple):
+    """How the kernels of `lookups.py` find the inputs of categories that have many levels."""
+
+    dense: int
+    """The inputs before this one are multiplied as usual."""
+    categories: int
+    table: Indices
+    """Each category's column, start and levels. From its start on, each level's input, or -1."""
+
+
+def plan_lookups(rules: Structs) -> Lookups:
+    """For the categories of over DENSE_LEVELS levels with which the rules end."""
+    none = Lookups(len(rules), 0, np.zeros(1, np.int64))
+    if len(rules) <= DENSE_LEVELS:
+        return none
+    is_level = (rules["code"] == InputCode.LEVEL) & (rules["scale"] == 1) & (rules["fill"] == 0)
+    columns = np.where(is_level & (rules["shift"] >= 0), rules["column"], -1)
+    starts = np.flatnonzero(np.diff(columns, prepend=-2))
+    is_long = (columns[starts] >= 0) & (np.diff(starts, append=len(rules)) > DENSE_LEVELS)
+    trailing = starts[np.logical_and.accumulate(is_long[::-1])[::-1]]
+    if not len(trailing):
+        return none
+    # The dense products run in whole vectors, so they take the first few levels too.
+    dense = _padded(max(1, int(trailing[0])))
+    heads, maps, start = [], [], 3 * len(trailing)
+    for own in np.split(np.arange(dense, len(rules)), trailing[1:] - dense):
+        codes = rules["shift"][own].astype(np.int64)
+        maps.append(np.full(codes.max() + 1, -1))
+        maps[-1][codes] = own
+        heads += [columns[own[0]], start, len(maps[-1])]
+        start += len(maps[-1])
+    return Lookups(dense, len(trailing), np.concatenate([heads, *maps], dtype=np.int64))
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike
 
 from layersweep_engine.arrays import Floats, Indices
 from layersweep_engine.errors import InputError
-from layersweep_engine.kernels.layout import INPUT, NETWORK, Structs, address_of, allocate, lay_out
+from layersweep_engine.kernels.layout import (
+    INPUT,
+    NETWORK,
+    Structs,
+    address_of,
+    allocate,
+    lay_out,
+    plan_lookups,
+)
 from layersweep_engine.names import resolve_alias
 from layersweep_engine.networks.activations import ACTIVATIONS
 
@@ -46,6 +54,7 @@ class Network:
             raise InputError("The input rules do not fit the network's inputs.")
         self.layout = lay_out(self.columns, self.sizes)
         self.memory = allocate(self.layout.size)
+        self._lookups = plan_lookups(self.input_rules)
 
     @classmethod
     def from_weights(
@@ -156,10 +165,15 @@ class Network:
             raise InputError(f"Expected rows of {self.columns} numbers, not shape {table.shape}.")
         return table
 
-    def describe(self, memory: Floats) -> Structs:
-        """The network as kernels see it, with its parameters at the start of `memory`."""
+    def describe(self, memory: Floats, look_up: bool = False) -> Structs:
+        """The network as kernels see it, with its parameters at the start of `memory`.
+
+        Only the passes of `backpropagation.py` can `look_up` the weights of a category's levels.
+        """
         layers = address_of(self.layout.layers), len(self.sizes) - 1
-        inputs = address_of(self.input_rules), self.columns
+        dense, categories, table = self._lookups
+        lookups = (dense, categories, address_of(table)) if look_up else (self.sizes[0], 0, 0)
+        inputs = *lookups, address_of(self.input_rules), self.columns
         parameters = address_of(memory), self.layout.size
         codes = _code_of(self.hidden), _code_of(self.output)
         fields = (*layers, *inputs, *parameters, *codes, *self.layout.slot, self.slope)
@@ -167,7 +181,7 @@ class Network:
 
     @cached_property
     def _struct(self) -> Structs:
-        return self.describe(self.memory)
+        return self.describe(self.memory, look_up=True)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Copies must not inherit addresses.

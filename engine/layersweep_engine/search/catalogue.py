@@ -19,8 +19,8 @@ class Search:
     _: KW_ONLY
     exhaustive: bool = False
     """It crosses every architecture, added ones too, with every value that the user listed."""
-    staged_entry: bool = False
-    """Its first round holds only a few of the architectures that it will go through."""
+    compares_sizes: bool = False
+    """It ends with the size stage, unless --trials bounds it."""
 
 
 SEARCHES = {
@@ -28,7 +28,7 @@ SEARCHES = {
         race,
         "stops hopeless trials early",
         "a race, which stops those whose validation loss falls behind",
-        staged_entry=True,
+        compares_sizes=True,
     ),
     "grid": Search(grid, "finishes every trial", "a grid search", exhaustive=True),
     "random": Search(random, "samples the space", "a random search"),

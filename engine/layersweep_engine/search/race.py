@@ -1,9 +1,8 @@
 """Racing: look briefly at many trials, and finish only those that may win.
 
 Heats on one fold find the settings, and then the architectures, that do well. The leaders go on
-fold by fold, and those that fall behind stop. Last, small trials that kept close are finished
-too, since one of them may be `simplest`. Trials are compared by loss, which is less noisy than
-a count of errors.
+fold by fold, and those that fall behind stop. Trials are compared by loss, which is less noisy
+than a count of errors. The size stage comes last, and learns from the winners.
 """
 
 import math
@@ -12,10 +11,12 @@ from itertools import product
 from statistics import fmean
 
 from layersweep_engine.networks.architecture import Architecture
+from layersweep_engine.search import smooth
 from layersweep_engine.search.sampling import thin
+from layersweep_engine.search.size_stage import compare_sizes
 from layersweep_engine.search.space import Candidate, Choice
 from layersweep_engine.search.state import SearchState, SplitKey, Stage, Stages
-from layersweep_engine.trials.recipes import FOR_LARGE, FOR_SMALL, SMALL_UNITS
+from layersweep_engine.trials.recipes import FOR_LARGE, SMOOTH
 
 _REFERENCE = (64, 64)
 """Settings are compared on the architecture of the space that is most like this one."""
@@ -29,8 +30,8 @@ _PRICE = 0.01
 _CROSSED_CHOICES = 3
 _FIELD_SIZES = (5, 4, 3)
 """The most trials that go on to the next fold, the one after it, and the rest."""
-_SIMPLER_SHARE = 0.15
-"""Of the leaders' cost, what may be spent on finishing simpler trials."""
+_SMOOTH_CHANCE = 1.1
+"""Levenberg–Marquardt tries more architectures if its first is within this of the lowest loss."""
 _SAMPLE_ROWS = 10_000
 _SAMPLE_SHARE = 1 / 16
 
@@ -66,7 +67,8 @@ class _Race:
                 break
 
         crossed = product(hidden[:1], choices[1:_CROSSED_CHOICES])
-        yield self._heat([*crossed, *self._small_entries(hidden, choices[0])], share=1)
+        yield self._heat([*crossed, *self._smooth_probe(choices[0])], share=1)
+        yield self._heat(self._smooth_entries(choices[0]), share=1)
 
         field, seen = list(self.entered), self.heat
         for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
@@ -75,12 +77,15 @@ class _Race:
             rest = sum(
                 self.state.cost(c, self.splits[len(seen) :]) for c in field[: _FIELD_SIZES[-1]]
             )
-            yield Stage(field, seen, rest)
+            yield Stage(field, seen, 2 * rest)
         if not any(self._loss(candidate, self.splits) < math.inf for candidate in field):
             # The leaders diverged on later folds, so fall back on whatever is left.
             field = list(self.entered)
             yield Stage(field, self.splits)
-        yield Stage(self._named() + self._simpler(field), self.splits)
+        named = self._named()
+        yield Stage(named, self.splits, sum(self.state.cost(c, self.splits) for c in field))
+        if not self.state.conditions.most_trials:
+            yield from compare_sizes(self.state, {c: self.entered[c] for c in field + named})
 
     def _heat(self, entries: Iterable[tuple[Architecture, Choice]], share: float) -> Stage:
         """`share` is how much of what is left of `--trials` this heat may use."""
@@ -94,15 +99,21 @@ class _Race:
         )
         return Stage(fresh, self.heat, later_cost=2 * self.state.cost(largest, self.splits))
 
-    def _small_entries(
-        self, ranked: list[Architecture], choice: Choice
-    ) -> Iterable[tuple[Architecture, Choice]]:
-        """What suits a large network may not suit a small one, so these get a second chance."""
-        small = [a for a in ranked if len(a) < 3 and sum(a) <= SMALL_UNITS]
-        if not small or self._heat_loss(small[0], choice) > 2 * self._heat_loss(ranked[0], choice):
+    def _smooth_probe(self, choice: Choice) -> list[tuple[Architecture, Choice]]:
+        lowest = min(self._loss(candidate, self.heat) for candidate in self.entered)
+        if not smooth.is_worth_trying(self.state, lowest):
             return []
-        variants = [variant for variant in FOR_SMALL if variant in self.space.variants]
-        return product(small, [Choice(variant, choice.given) for variant in variants])
+        architecture = smooth.probe(self.state, self.space.architectures, choice)
+        return [(architecture, Choice(SMOOTH, choice.given))] if architecture else []
+
+    def _smooth_entries(self, choice: Choice) -> list[tuple[Architecture, Choice]]:
+        losses = {candidate: self._loss(candidate, self.heat) for candidate in self.entered}
+        probes = [loss for c, loss in losses.items() if self.entered[c].variant == SMOOTH]
+        if min(probes, default=math.inf) > _SMOOTH_CHANCE * min(losses.values()):
+            return []
+        shallow = [each for each in self.space.architectures if len(each) < 3]
+        within = smooth.affordable(self.state, shallow, choice)
+        return [(architecture, Choice(SMOOTH, choice.given)) for architecture in within]
 
     def _loss(self, candidate: Candidate, splits: Sequence[SplitKey]) -> float:
         return fmean(self.state.losses(candidate, splits))
@@ -144,23 +155,6 @@ class _Race:
         ranked = sorted(self.entered, key=lambda candidate: -self._loss(candidate, self.heat))
         best_of = {candidate.architecture: candidate for candidate in ranked}
         return [best_of[name] for name in [*self.space.exact, ()] if name in best_of]
-
-    def _simpler(self, field: list[Candidate]) -> list[Candidate]:
-        """Smaller than the winner, close to it in the heat, and beaten by nothing smaller still."""
-        state, parameters = self.state, self.space.parameters
-        winner = min(field, key=lambda candidate: self._loss(candidate, self.splits))
-        allowance = _SIMPLER_SHARE * sum(state.cost(candidate, self.splits) for candidate in field)
-        limit = self._hopeless_above(self._loss(winner, self.heat), self.heat)
-        chosen: list[Candidate] = []
-        for candidate in sorted(self.entered, key=parameters):
-            loss = self._loss(candidate, self.heat)
-            if parameters(candidate) < parameters(winner) and loss < limit:
-                allowance -= state.cost(candidate, self.splits)
-                if allowance < 0 and chosen:
-                    break
-                chosen.append(candidate)
-                limit = min(limit, 1.02 * loss)
-        return chosen
 
 
 def _distance_from_reference(architecture: Architecture) -> float:

@@ -1,8 +1,12 @@
-"""The searches that finish every trial they start, with no look at the results: grid and random."""
+"""The searches that finish every trial they start: grid and random."""
+
+from collections.abc import Generator
 
 from layersweep_engine.arrays import np
-from layersweep_engine.search.space import Candidate
+from layersweep_engine.search import smooth
+from layersweep_engine.search.space import Candidate, Choice
 from layersweep_engine.search.state import SearchState, Stage, Stages
+from layersweep_engine.trials.recipes import SMOOTH
 
 _DEFAULT_TRIALS = 30
 _DRAWS_A_TRIAL = 20
@@ -11,8 +15,30 @@ _DRAWS_A_TRIAL = 20
 
 def grid(state: SearchState) -> Stages:
     space = state.space
-    candidates = space.cross(space.architectures, space.choices)
+    choices = space.choices
+    if (yield from _is_smooth(state)):
+        choices = [Choice(SMOOTH, choice.given) for choice in choices]
+    candidates = space.cross(space.architectures, choices)
     yield Stage(thin(candidates, state.conditions.most_trials), state.all_splits)
+
+
+def _is_smooth(state: SearchState) -> Generator[Stage, None, bool]:
+    """Try both solvers on one fold of one architecture. The loser is the one trial that stops."""
+    space, heat, choice = state.space, state.all_splits[:1], state.space.choices[0]
+    if state.conditions.most_trials or not smooth.is_worth_trying(state, 0.0):
+        return False
+    hidden = list(filter(None, space.architectures))
+    architecture = smooth.probe(state, hidden, choice)
+    if architecture is None or smooth.affordable(state, hidden, choice) != hidden:
+        return False
+    usual, other = space.candidate(architecture, choice), smooth.smooth(state, architecture, choice)
+    later_cost = sum(state.cost(c, state.all_splits) for c in space.cross(hidden, space.choices))
+    yield Stage([usual], heat, later_cost)
+    (loss,) = state.losses(usual, heat)
+    if not smooth.is_worth_trying(state, loss):
+        return False
+    yield Stage([other], heat, later_cost)
+    return smooth.wins(state.losses(other, heat)[0], loss)
 
 
 def thin(candidates: list[Candidate], most: int | None) -> list[Candidate]:

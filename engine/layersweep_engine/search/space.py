@@ -61,7 +61,7 @@ class Space:
         fits_a_trial: int,
         exhaustive: bool,
     ) -> None:
-        self.recipe, self.layer_sizes = recipe, layer_sizes
+        self.recipe, self.layer_sizes, self._exhaustive = recipe, layer_sizes, exhaustive
         self.most_trials = min(MAX_TRIALS, MAX_FITS // fits_a_trial)
         self.exact, self.axes, self._shapes = list(bounds.exact), bounds.axes, set(bounds.shapes)
         self.is_default = not (bounds.exact or bounds.layers or bounds.sizes)
@@ -70,10 +70,21 @@ class Space:
             default_layers = (0,)
         ranged = bounds.layers or bounds.sizes or not bounds.exact
         self.layers = sorted(set(bounds.layers or default_layers)) if ranged else []
-        self.sizes = sorted(set(bounds.sizes or recipe.default_sizes))
+        self.sizes = sorted(set(bounds.sizes or self._default_sizes()))
         # A grid over architectures that the user names trains just those.
-        self.variants = recipe.variants[: 1 if exhaustive and not self.is_default else None]
+        self.variants = (recipes.PLAIN,) if exhaustive and not self.is_default else recipe.variants
         self._check()
+
+    def _default_sizes(self) -> Sequence[int]:
+        """Those that every solver in use can train."""
+        recipe, depth = self.recipe, max(self.layers, default=0)
+        most = min(SOLVERS[name].most_parameters for name in self.axes.get("solver", ["adam"]))
+        fitting = [
+            size
+            for size in recipe.default_sizes
+            if count_parameters(2 * recipe.inputs, (size,) * depth, recipe.outputs) <= most
+        ]
+        return fitting or recipe.default_sizes[:1]
 
     @property
     def size(self) -> int:
@@ -98,7 +109,22 @@ class Space:
         return [Choice(variant, values) for variant in self.variants for values in given]
 
     def candidate(self, architecture: Architecture, choice: Choice) -> Candidate:
-        return Candidate(architecture, self.recipe.settings(architecture, *choice))
+        if self._exhaustive:
+            return self.on_equal_terms(architecture, choice)
+        extent = recipes.Extent(sum(architecture), min(architecture, default=0))
+        return Candidate(architecture, self.recipe.settings(extent, *choice))
+
+    def on_equal_terms(self, architecture: Architecture, choice: Choice) -> Candidate:
+        """With the same settings as any other architecture that has a hidden layer."""
+        extent = self._extent if architecture else recipes.Extent(0, 0)
+        return Candidate(architecture, self.recipe.settings(extent, *choice))
+
+    @cached_property
+    def _extent(self) -> recipes.Extent:
+        named = [architecture for architecture in self.exact if architecture]
+        if deepest := max(self.layers, default=0):
+            named += [(self.sizes[0],), (self.sizes[-1],) * deepest]
+        return recipes.Extent(max(map(sum, named), default=1), min(map(min, named), default=1))
 
     def cross(self, architectures: list[Architecture], choices: list[Choice]) -> list[Candidate]:
         return list(
@@ -152,7 +178,14 @@ class Space:
                 "A threshold unit has no gradient, so backpropagation cannot train hidden layers "
                 "of them. Use --arch linear for the perceptron, or --activation logistic."
             )
-        if (parameters := self.parameters(candidate)) > MAX_PARAMETERS:
+        parameters, solver = self.parameters(candidate), candidate.settings.solver
+        if MAX_PARAMETERS >= parameters > (most := SOLVERS[solver].most_parameters):
+            raise InputError(
+                f"{format_architecture(candidate.architecture):.60} would have {parameters:,} "
+                f"parameters, and {solver} trains at most {most:,}. Use smaller --sizes, or "
+                "--solver adam."
+            )
+        if parameters > MAX_PARAMETERS:
             raise InputError(
                 f"{format_architecture(candidate.architecture):.60} would have {parameters:,} "
                 f"parameters; the limit is {MAX_PARAMETERS:,}. Use smaller or fewer layers."
@@ -184,6 +217,8 @@ class Space:
                     raise InputError(
                         f"A threshold unit has no gradient, so {name} cannot train it."
                     )
+        if "solver" in self.axes:
+            hardest["solver"] = min(self.axes["solver"], key=lambda s: SOLVERS[s].most_parameters)
         for architecture, variant in product(largest + self.exact, self.variants):
             self.check_candidate(self.candidate(architecture, Choice(variant, hardest)))
 

@@ -10,6 +10,7 @@ from layersweep_engine.solvers.catalogue import SOLVERS, Workload
 from layersweep_engine.trials.recipes import settings_on_sample
 from layersweep_engine.trials.records import FitResult, Trial
 from layersweep_engine.trials.seeds import derive_seed
+from layersweep_engine.trials.sizes import Tolerance
 from layersweep_engine.trials.standings import Standing, Validation, summarise
 
 SplitKey = tuple[int, int, int]
@@ -40,10 +41,10 @@ class Conditions:
 
     validation: Validation
     rows: int
-    forward_in_time: bool
     most_trials: int | None
     seconds: float | None
     seed: int
+    tolerance: Tolerance
 
 
 class SearchState:
@@ -65,7 +66,7 @@ class SearchState:
             for repeat in range(conditions.validation.repeats)
             # Forward in time the last fold has the most rows, so it is the one to judge by first.
             for fold in range(conditions.validation.folds)[
-                :: -1 if conditions.forward_in_time else 1
+                :: -1 if conditions.validation.forward else 1
             ]
         ]
 
@@ -100,7 +101,8 @@ class SearchState:
         row_seconds = 3 * parameters / _MULTIPLY_ADDS_A_SECOND + units * _SECONDS_A_UNIT
         solver, total = SOLVERS[candidate.settings.solver], 0.0
         for *_, sample in splits:
-            rows, settings = sample or all_rows, candidate.settings
+            settings = candidate.settings
+            rows = settings.made_up_rows or sample or all_rows
             if sample:
                 settings = settings_on_sample(settings, sample / all_rows)
             work = Workload(rows, min(settings.batch_size or rows, rows), parameters, row_seconds)

@@ -60,23 +60,40 @@ class SearchOptions(Options):
 
 class ValidationOptions(Options):
     folds: int = Field(default=5, ge=2, le=1000, description="Cross-validation folds.")
-    repeats: int = Field(
-        default=1, ge=1, le=100, description="Times to repeat the folds, split and seeded anew."
+    repeats: int | None = Field(
+        default=None,
+        ge=1,
+        le=100,
+        description="Times to repeat the folds, split and seeded anew. "
+        "If unset, 1, or up to 3 in a race on a small table.",
     )
     metric: _MetricName | None = Field(
         default=None,
-        description="What ranks the trials. If unset: {}, {}, or {} for several targets.".format(
+        description="What ranks the trials. If unset: {}, or {} with a rare class; "
+        "{}, or {} for several targets.".format(
             default_metric("classification"),
+            default_metric("classification", rare_class=True),
             default_metric("regression"),
             default_metric("regression", several_targets=True),
         ),
+    )
+    tolerance: float = Field(
+        default=0.05,
+        ge=0,
+        le=10,
+        description="simplest is the smallest network whose loss is within this share of what "
+        "larger ones reach.",
+    )
+    good_enough: float | None = Field(
+        default=None,
+        description="Makes simplest the smallest network that reaches this score instead.",
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The same seed gives the same scores.")
 
     @property
     def validation(self) -> Validation:
         """Only once the metric has been filled in."""
-        return Validation(self.folds, self.repeats, METRICS[self.metric or ""])
+        return Validation(self.folds, self.repeats or 1, METRICS[self.metric or ""])
 
 
 class Spec(ValidationOptions, TrainingOptions, SearchOptions, ReadingOptions):

@@ -5,17 +5,26 @@ import numpy as np
 from layersweep_engine.arrays import Doubles, Floats
 from layersweep_engine.data.dataset import Dataset
 from layersweep_engine.errors import InputError
-from layersweep_engine.limits import MAX_CLASSES
+from layersweep_engine.limits import MAX_CLASSES, MAX_LEVELS
+from layersweep_engine.search.catalogue import SEARCHES
 from layersweep_engine.spec import Spec
-from layersweep_engine.trials.metrics import default_metric, metrics_of
+from layersweep_engine.sweep.preprocessing import most_levels
+from layersweep_engine.trials.metrics import DOMINANT_SHARE, default_metric, metrics_of
 
+_MOST_REPEATS = 3
+_MOST_FITS = 15
+_SCORED_ROWS = 1500
+_MOST_REPEATED_CELLS = 100_000
+_FEWEST_RARE_ROWS = 5
 _GIVEAWAY = 0.85
 """A column that alone explains this share of the target's variance is named."""
+_GIVEAWAY_IN_TIME = 0.98
+"""Any two columns that drift explain much of each other."""
 _GIVEAWAY_ROWS = range(40, 4000)
 
 
 def resolve_spec(dataset: Dataset, spec: Spec) -> Spec:
-    """The spec with its task, metric and early stopping filled in."""
+    """The spec with its task, metric, repeats and early stopping filled in."""
     task = dataset.schema.task
     metrics = metrics_of(task)
     if spec.metric not in (None, *metrics):
@@ -28,9 +37,33 @@ def resolve_spec(dataset: Dataset, spec: Spec) -> Spec:
     else:
         _check_numbers(dataset, spec)
     stops = spec.recipe == "classic" if spec.early_stopping is None else spec.early_stopping
-    default = default_metric(task, len(dataset.schema.targets) > 1)
+    default = default_metric(task, len(dataset.schema.targets) > 1, has_rare_class(dataset))
     filled = {"task": task, "metric": spec.metric or default, "early_stopping": stops}
-    return spec.model_copy(update=filled)
+    resolved = spec.model_copy(update=filled | {"repeats": spec.repeats or _repeats(dataset, spec)})
+    metric, wanted = resolved.validation.metric, spec.good_enough
+    if wanted is not None and not metric.low <= wanted <= metric.high:
+        raise InputError(
+            f"--good-enough cannot be {wanted:g}: {metric.label} runs from {metric.low:g} to "
+            f"{metric.high:g}. Give a score, or choose another --metric."
+        )
+    return resolved
+
+
+def _repeats(dataset: Dataset, spec: Spec) -> int:
+    """On few rows, the luck of one split would decide the size answer."""
+    is_bounded = spec.trials or spec.time or dataset.features.size > _MOST_REPEATED_CELLS
+    if is_bounded or dataset.order is not None or not SEARCHES[spec.search].compares_sizes:
+        return 1
+    return max(1, min(_MOST_REPEATS, _SCORED_ROWS // dataset.rows, _MOST_FITS // spec.folds))
+
+
+def has_rare_class(dataset: Dataset) -> bool:
+    """Whether one class so outnumbers the rest that accuracy says little."""
+    if dataset.schema.task != "classification":
+        return False
+    totals = np.bincount(dataset.labels, dataset.weights)
+    others = np.count_nonzero(dataset.labels != totals.argmax())
+    return bool(totals.max() >= DOMINANT_SHARE * totals.sum() and others >= _FEWEST_RARE_ROWS)
 
 
 def _check_folds(dataset: Dataset, spec: Spec) -> None:
@@ -87,6 +120,21 @@ def notes_on_data(dataset: Dataset, spec: Spec) -> list[str]:
                 f"Classes with fewer rows than the {spec.folds} folds are kept, but cannot be "
                 f"learned or scored well: {', '.join(rare[:10])}{', ...' * (len(rare) > 10)}."
             )
+        if has_rare_class(dataset) and spec.metric == default_metric(
+            "classification", rare_class=True
+        ):
+            notes.append(
+                f"{dataset.schema.classes[counts.argmax()]!r} is the class of "
+                f"{counts.max() / dataset.rows:.0%} of the rows, so trials are ranked by "
+                f"{spec.validation.metric.label}; --metric chooses another measure."
+            )
+    most = most_levels(dataset.schema)
+    notes += [
+        f"{feature.column!r} has {len(feature.levels):,} levels. The {most:,} commonest get an "
+        f"input each and the rest are merged, as the limit is {MAX_LEVELS:,} in all."
+        for feature in dataset.schema.features
+        if len(feature.levels) > most
+    ][:5]
     for column, share in list(_giveaways(dataset).items())[:5]:
         notes.append(
             f"{column!r} alone explains {share:.0%} of the target. If it would not be known "
@@ -96,19 +144,22 @@ def notes_on_data(dataset: Dataset, spec: Spec) -> list[str]:
 
 
 def _giveaways(dataset: Dataset) -> dict[str, float]:
-    if dataset.rows < _GIVEAWAY_ROWS.start:
+    schema = dataset.schema
+    if dataset.rows < _GIVEAWAY_ROWS.start or len(schema.inputs) == 1:
         return {}
     rows = np.random.default_rng(0).permutation(dataset.rows)[: _GIVEAWAY_ROWS.stop]
     targets = dataset.targets[rows]
-    if dataset.schema.task == "classification":
+    if schema.task == "classification":
         commonest = np.argsort(-np.bincount(dataset.labels), kind="stable")[:32]
         targets = (targets == commonest).astype(np.float64)
     shares = [
         (_explained(dataset.features[rows, index], feature.kind == "category", targets), feature)
-        for index, feature in enumerate(dataset.schema.features)
+        for index, feature in enumerate(schema.features)
+        if not (feature.date_format or feature.column == schema.order)  # Time is always known.
     ]
     shares.sort(key=lambda pair: -pair[0])
-    return {feature.column: share for share, feature in shares if share >= _GIVEAWAY}
+    least = _GIVEAWAY if dataset.order is None else _GIVEAWAY_IN_TIME
+    return {feature.column: share for share, feature in shares if share >= least}
 
 
 def _explained(cells: Floats, is_category: bool, targets: Doubles) -> float:

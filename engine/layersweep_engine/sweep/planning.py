@@ -54,7 +54,7 @@ def plan_round(
 
 def preview(problem: Problem) -> SearchPreview:
     first = plan_round(problem, (), ())
-    if SEARCHES[problem.spec.search].staged_entry:
+    if first.later_cost and not problem.spec.trials:  # The first round holds only a few of them.
         architectures = _search_state(problem, (), ()).space.architectures
     else:
         architectures = list(dict.fromkeys(trial.architecture for trial in first.trials))
@@ -73,11 +73,11 @@ def _search_state(
         Bounds(exact, spec.layers, spec.sizes, spec.shapes, spec.axes),
         problem.recipe,
         partial(problem.sizes, problem.whole),
-        fits_a_trial=spec.folds * spec.repeats,
+        fits_a_trial=spec.folds * problem.validation.repeats,
         exhaustive=SEARCHES[spec.search].exhaustive,
     )
     conditions = Conditions(
-        spec.validation, dataset.rows, dataset.order is not None, spec.trials, spec.time, spec.seed
+        problem.validation, dataset.rows, spec.trials, spec.time, spec.seed, problem.tolerance
     )
     return SearchState(space, conditions, trials, results)
 

@@ -8,16 +8,19 @@ from numpy.typing import ArrayLike
 
 from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.data.dataset import Dataset
-from layersweep_engine.kernels.layout import INPUT, InputCode, Structs
+from layersweep_engine.data.schema import Schema
+from layersweep_engine.kernels.layout import DENSE_LEVELS, INPUT, InputCode, Structs
+from layersweep_engine.limits import MAX_LEVELS
 from layersweep_engine.trials.settings import Scaling
 
-MOST_LEVELS = 256
-"""A category's commonest levels get an input each. Rarer ones share the code of an unseen level."""
+_FIRST_MOST_LEVELS = 256
 _MOST_ROWS = 50_000
 _MOST_CELLS = 5_000_000
 
 
-def learn_input_rules(dataset: Dataset, rows: Indices, scaling: Scaling, bins: int) -> Structs:
+def learn_input_rules(
+    dataset: Dataset, rows: Indices, scaling: Scaling, bins: int, version: int
+) -> Structs:
     """`rows` are in random order, so that the first of them are a fair sample."""
     is_category = np.array([feature.kind == "category" for feature in dataset.schema.features])
     sample = dataset.features[rows[: min(_MOST_ROWS, max(1000, _MOST_CELLS // len(is_category)))]]
@@ -29,10 +32,27 @@ def learn_input_rules(dataset: Dataset, rows: Indices, scaling: Scaling, bins: i
     rules = [_standardise(numbers, cells) if scaling == "standard" else _clip(numbers, cells)]
     if bins:
         rules.append(_ramps(numbers, cells, bins))
-    rules += [_levels(column, sample[:, column]) for column in np.flatnonzero(is_category).tolist()]
-    flagged = missing.any(axis=0) & (is_category | (scaling == "robust"))
+    categories, flagged = np.flatnonzero(is_category).tolist(), missing.any(axis=0)
+    if version == 1:
+        levels = [_levels(column, sample[:, column], _FIRST_MOST_LEVELS) for column in categories]
+        flagged &= is_category | (scaling == "robust")
+    else:
+        most = most_levels(dataset.schema)
+        levels = [_levels(column, dataset.features[rows, column], most) for column in categories]
+    rules += [each for each in levels if len(each) <= DENSE_LEVELS]
     rules.append(_rules(InputCode.SCALED, np.flatnonzero(flagged), 0, 0, fill=1))
+    rules += [each for each in levels if len(each) > DENSE_LEVELS]  # The kernels look these up.
     return np.concatenate(rules, dtype=INPUT)
+
+
+def most_levels(schema: Schema) -> int:
+    """So many of a category's commonest levels get an input. Rarer ones count as unseen."""
+    counts, left = sorted(len(feature.levels) for feature in schema.features), MAX_LEVELS
+    for place, count in enumerate(counts):
+        if count > (share := left // (len(counts) - place)):
+            return max(share, DENSE_LEVELS)
+        left -= count
+    return MAX_LEVELS
 
 
 def _standardise(columns: Indices, cells: Doubles) -> Structs:
@@ -64,13 +84,11 @@ def _thin_ties(cells: Doubles, most: int) -> Doubles:
     return ordered
 
 
-def _levels(column: int, cells: ArrayLike) -> Structs:
+def _levels(column: int, cells: ArrayLike, most: int) -> Structs:
     codes = np.asarray(cells)
     levels, counts = np.unique(codes[codes >= 0], return_counts=True)
     # With no level at all, one that never matches keeps the network from having no inputs.
-    kept = (
-        np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]) if len(levels) else [-2]
-    )
+    kept = np.sort(levels[np.argsort(-counts, kind="stable")[:most]]) if len(levels) else [-2]
     return _rules(InputCode.LEVEL, np.full(len(kept), column), kept, 1)
 
 

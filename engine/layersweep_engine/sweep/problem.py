@@ -1,5 +1,6 @@
 """A dataset and a spec, checked against each other: all that a sweep's fits have in common."""
 
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from layersweep_engine.sweep.splits import Split
 from layersweep_engine.trials.recipes import Recipe
 from layersweep_engine.trials.seeds import derive_seed
 from layersweep_engine.trials.settings import Settings
+from layersweep_engine.trials.sizes import Tolerance
 from layersweep_engine.versions import METHOD
 
 _CACHED_ROWS = 6_000_000
@@ -28,9 +30,20 @@ class Problem:
         self.method = method
         self.dataset, self.spec = dataset, resolve_spec(dataset, spec)
         self.classifies = dataset.schema.task == "classification"
-        self.metric = self.spec.validation.metric
-        numbers = sum(feature.kind == "number" for feature in dataset.schema.features)
-        self.recipe = Recipe(spec.recipe, self.classifies, self.training_rows, numbers, spec.time)
+        self.validation = replace(self.spec.validation, forward=dataset.order is not None)
+        self.metric = self.validation.metric
+        self.tolerance = Tolerance(spec.tolerance, self.classifies)
+        features = dataset.schema.features
+        self.recipe = Recipe(
+            spec.recipe,
+            self.classifies,
+            self.training_rows,
+            features=len(features),
+            numeric_features=sum(feature.kind == "number" for feature in features),
+            inputs=sum(len(feature.levels) or 1 for feature in features),
+            outputs=self.outputs,
+            seconds=spec.time,
+        )
         self.row_weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
         self.class_weights = self._weigh_classes()
         weights = self.row_weights
@@ -99,7 +112,8 @@ class Problem:
         stopping = training[:0]
         if self.spec.early_stopping:
             training, stopping = folds.hold_back(self.dataset, training, random)
-        return Split(self.dataset, self.training_weights, training, stopping, scoring)
+        key = fold, repeat, sample
+        return Split(self.dataset, self.training_weights, training, stopping, scoring, key)
 
     def _weigh_classes(self) -> Doubles | None:
         given, classes = self.spec.class_weight, self.dataset.schema.classes

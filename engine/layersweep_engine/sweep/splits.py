@@ -20,6 +20,9 @@ class ScaledTargets:
     shift: Doubles
     scale: Doubles
 
+    def scaled(self, targets: Doubles) -> Doubles:
+        return _scaled(targets, self.shift, self.scale)
+
 
 class Split:
     """One choice of rows, each in random order, and the preprocessing learned from `training`."""
@@ -31,14 +34,17 @@ class Split:
         training: Indices,
         stopping: Indices,
         scoring: Indices,
+        key: tuple[int, int, int] | None = None,
     ) -> None:
+        self.key = key
+        """Its fold, repeat and sample. None where all rows train."""
         self.training, self.stopping, self.scoring = training, stopping, scoring
         self._dataset, self._weights = dataset, weights
-        self._input_rules: dict[tuple[Scaling, int], Structs] = {}
+        self._input_rules: dict[tuple[Scaling, int, int], Structs] = {}
         self._targets: dict[Loss, ScaledTargets] = {}
 
     def input_rules(self, settings: Settings) -> Structs:
-        key = settings.scaling, settings.bins
+        key = settings.scaling, settings.bins, settings.preprocessing
         if key not in self._input_rules:
             self._input_rules[key] = learn_input_rules(self._dataset, self.training, *key)
         return self._input_rules[key]
@@ -60,5 +66,9 @@ class Split:
             shift = seen.min(axis=0) - 0.1 * scale
         else:
             shift, scale = seen.mean(axis=0), seen.std(axis=0)
-        scaled = (dataset.targets - shift) / np.where(scale > 0, scale, np.inf)
+        scaled = _scaled(dataset.targets, shift, scale)
         return ScaledTargets(Examples(dataset.features, scaled, self._weights), shift, scale)
+
+
+def _scaled(targets: Doubles, shift: Doubles, scale: Doubles) -> Doubles:
+    return np.asarray((targets - shift) / np.where(scale > 0, scale, np.inf))

@@ -5,6 +5,10 @@ import numpy as np
 from layersweep_engine.arrays import Floats
 
 _MOST_POINTS = 24
+_FAST = 1.5
+# Losses below these are as good as none.
+_CLASS_FLOOR = 0.1
+_NUMBER_FLOOR = 1e-8
 
 
 def write_curve(losses: Floats) -> bytes:
@@ -20,6 +24,13 @@ def write_curve(losses: Floats) -> bytes:
         points = points[kept]
     points[np.isinf(points)] = np.nan
     return points.tobytes()
+
+
+def is_improving_fast(epochs: Floats, losses: Floats, classifies: bool) -> bool:
+    """Whether the second half of a fit still cut its training loss by much."""
+    halfway = float(np.interp(epochs[-1] / 2, epochs, losses))
+    floor = _CLASS_FLOOR if classifies else _NUMBER_FLOOR
+    return bool(halfway + floor > _FAST * (losses[-1] + floor))
 
 
 def read_curve(content: bytes) -> Floats:

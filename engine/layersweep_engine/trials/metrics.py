@@ -9,6 +9,9 @@ from layersweep_engine.arrays import Doubles, np
 from layersweep_engine.data.outcome import Outcome
 from layersweep_engine.data.schema import Task
 
+DOMINANT_SHARE = 0.8
+"""Beside a class with this share of the rows, the others are rare."""
+
 # Below, `weights` are (weightings, rows) and each weighting sums to 1. NaN means undefined.
 
 
@@ -111,6 +114,10 @@ class Metric:
         """What a score is multiplied by, so that more is better."""
         return 1 if self.better == "higher" else -1
 
+    @property
+    def perfect(self) -> float:
+        return self.high if self.better == "higher" else self.low
+
     def under(self, outcome: Outcome, weightings: Doubles) -> Doubles:
         """The score under each row of `weightings`, or NaN where it is undefined."""
         with np.errstate(all="ignore"):
@@ -142,8 +149,9 @@ def metrics_of(task: Task) -> list[str]:
     return [name for name, metric in METRICS.items() if metric.task == task]
 
 
-def default_metric(task: Task, several_targets: bool = False) -> str:
+def default_metric(task: Task, several_targets: bool = False, rare_class: bool = False) -> str:
     if task == "classification":
-        return "accuracy"
+        # With a rare class, a model that never predicts it has a high accuracy.
+        return "auc" if rare_class else "accuracy"
     # Several targets have units of their own, in which errors cannot be averaged fairly.
     return "r2" if several_targets else "rmse"

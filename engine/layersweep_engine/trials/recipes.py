@@ -1,13 +1,13 @@
 """The settings that each recipe chooses, where the user has not. docs/method.md says why."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from layersweep_engine.networks.activations import ACTIVATIONS
-from layersweep_engine.networks.architecture import Architecture
 from layersweep_engine.solvers.catalogue import SOLVERS
-from layersweep_engine.trials.settings import ALL_ROWS, Scaling, Settings
+from layersweep_engine.trials.settings import ALL_ROWS, PREPROCESSING, Scaling, Settings
 
 RecipeName = Literal["auto", "classic"]
 GivenSettings = dict[str, Any]
@@ -28,6 +28,15 @@ class Variant(NamedTuple):
     smoothing: float
     bins: int = 0
     scaling: Scaling = "robust"
+    solver: str = "adam"
+
+
+class Extent(NamedTuple):
+    """What the recipe asks of the networks that are to share their settings."""
+
+    units: int
+    """Hidden ones, in the largest network."""
+    narrowest: int
 
 
 # fmt: off
@@ -48,11 +57,22 @@ FOR_SMALL = (
 )
 # fmt: on
 VARIANTS = tuple(dict.fromkeys(FOR_LARGE + FOR_SMALL))
+PLAIN = FOR_LARGE[-1]
+"""Where sizes are compared: its inputs are the columns themselves, and it suits every size."""
+SMOOTH = Variant("tanh", 0, 1, 0, 0, 0, 0, scaling="standard", solver="lm")
+"""For a table with little noise. A search turns to it only after a trial has shown that."""
 SMALL_UNITS = 16
 """A network with no more hidden units than this hardly overfits, and is slow to converge."""
 
 _MOST_ROWS_SEEN = 4_000_000
 _MOST_BIN_INPUTS = 1024
+_SHAPING = {"activation", "slope"}
+"""Settings that say what a network is. Any other that the user gives says how to train it."""
+_MOST_EXACT_WORK = 2e9
+_MOST_RIDGE_ROWS = 100_000
+_STUDENT_EPOCHS = 10
+_MADE_UP_CELLS = 4_000_000
+_FEWEST_MADE_UP_ROWS = 4000
 _FULL_BATCH = Settings(batch_size=ALL_ROWS, weight_decay=0.01)
 _PERCEPTRON = Settings(solver="sgd", batch_size=1, momentum=0.0, epochs=100, learning_rate=0.1)
 
@@ -64,37 +84,85 @@ class Recipe:
     name: RecipeName
     classifies: bool
     training_rows: int
+    features: int
     numeric_features: int
+    inputs: int
+    """Of a plain network."""
+    outputs: int
     seconds: float | None
     """The time budget."""
 
     @property
     def variants(self) -> tuple[Variant, ...]:
-        """The first is the one to use alone."""
-        return VARIANTS if self.name == "auto" else VARIANTS[:1]
+        return VARIANTS if self.name == "auto" else (PLAIN,)
 
     @property
     def default_sizes(self) -> tuple[int, ...]:
         widest = 128 if self.training_rows < 2000 else 256
         return tuple(2**power for power in range(1, widest.bit_length()))
 
-    def settings(
-        self, architecture: Architecture, variant: Variant, given: GivenSettings
-    ) -> Settings:
+    def is_free(self, given: Collection[str]) -> bool:
+        """Whether the user has left it to the recipe how a network is trained."""
+        return self.name == "auto" and _SHAPING.issuperset(given)
+
+    def settings(self, extent: Extent, variant: Variant, given: GivenSettings) -> Settings:
         if given.get("activation") == "threshold":
-            return replace(_PERCEPTRON, **given)
-        solver = SOLVERS[given.get("solver", "adam")]
+            return replace(_PERCEPTRON, preprocessing=PREPROCESSING, **given)
+        if not extent.units and self.is_free(given):
+            return self.linear_settings()
+        name = given.get("solver", variant.solver)
+        solver = SOLVERS[name]
         if self.name == "classic":
             base = _FULL_BATCH if solver.full_batch else Settings()
         elif solver.full_batch:
-            base = _auto_full_batch(architecture, variant)
-        elif architecture:
-            base = self._auto(architecture, variant, given)
+            base = _auto_full_batch(extent, variant)
         else:
-            base = self.linear_settings()
-        return replace(base, **solver.settings(given) | given)
+            base = self._auto(extent, variant, given) if extent.units else self._linear_descent()
+        chosen = {"solver": name, "preprocessing": PREPROCESSING, "retries": self._retries(given)}
+        return replace(base, **chosen | solver.settings(given) | given)
 
     def linear_settings(self) -> Settings:
+        """Ridge or logistic regression with a tuned penalty, on the inputs of a plain network."""
+        parameters = (self.inputs + 1) * self.outputs
+        work = (self.training_rows * self.outputs + parameters) * parameters**2
+        exact = replace(_FULL_BATCH, weight_decay=0.0, preprocessing=PREPROCESSING)
+        if work <= _MOST_EXACT_WORK and parameters <= SOLVERS["lm"].most_parameters:
+            return replace(exact, solver="lm", epochs=100)
+        if self.training_rows <= _MOST_RIDGE_ROWS:
+            return replace(exact, solver="lbfgs", epochs=100, tuned_penalty=True)
+        # So many rows need no penalty.
+        return replace(self._linear_descent(), preprocessing=PREPROCESSING)
+
+    def student_settings(
+        self, teachers: Sequence[int], their_loss: float, given: GivenSettings
+    ) -> Settings | None:
+        """None for a table so wide that too few rows could be made up."""
+        most = _MADE_UP_CELLS // self.features
+        if most < _FEWEST_MADE_UP_ROWS:
+            return None
+        # The less noise there is, the closer a student must come before sizes can be told apart.
+        noise = their_loss + (0.1 if self.classifies else 0.02)
+        seen = min(max(30_000 / noise, 120_000), 600_000) * min(self.outputs**0.33, 2)
+        seen = _rounded(max(seen, min(25 * self.training_rows, 1_000_000)))
+        rows = min(round(seen / _STUDENT_EPOCHS), most)
+        settings = Settings(
+            epochs=round(seen / rows),
+            batch_size=128,
+            learning_rate=0.05,
+            schedule="linear",
+            weight_decay=0.01,
+            teachers=",".join(map(str, teachers)),
+            made_up_rows=rows,
+            preprocessing=PREPROCESSING,
+        )
+        return replace(settings, **given)
+
+    def _retries(self, given: GivenSettings) -> int:
+        if "epochs" in given or self.seconds:
+            return 0
+        return 2 if self.training_rows <= 10_000 else 1
+
+    def _linear_descent(self) -> Settings:
         """Unclipped and unbinned, so that `linear` is linear in the user's columns."""
         rows = self.training_rows
         return Settings(
@@ -105,11 +173,11 @@ class Recipe:
             weight_decay=0.02 if self.classifies and rows < 2000 else 0.0,
         )
 
-    def _auto(self, architecture: Architecture, variant: Variant, given: GivenSettings) -> Settings:
+    def _auto(self, extent: Extent, variant: Variant, given: GivenSettings) -> Settings:
         rows = self.training_rows
         usual_batch = 32 if rows < 500 else 64 if rows < 2000 else 128 if rows < 10_000 else 256
         batch = min(given.get("batch_size", usual_batch) or rows, rows)
-        small = sum(architecture) <= SMALL_UNITS
+        small = extent.units <= SMALL_UNITS
         epochs = min(100, 100 * (1000 / rows) ** 0.2, _MOST_ROWS_SEEN / rows) * variant.length
         if self.seconds:
             # Leave room for a few hundred fits' worth of rows, at about two million rows a second.
@@ -128,7 +196,7 @@ class Recipe:
             momentum=0.8,
             weight_decay=_rounded(decay),
             sparsity=_rounded(variant.sparsity * math.sqrt(min(batch, usual_batch) / rows)),
-            dropout=0.0 if flat or min(architecture) < 32 else variant.dropout,
+            dropout=0.0 if flat or extent.narrowest < 32 else variant.dropout,
             # Calibration undoes most of smoothing but not all, so it is used only where it pays.
             label_smoothing=variant.smoothing if self.classifies and not small else 0.0,
             scaling=variant.scaling,
@@ -136,10 +204,10 @@ class Recipe:
         )
 
 
-def _auto_full_batch(architecture: Architecture, variant: Variant) -> Settings:
+def _auto_full_batch(extent: Extent, variant: Variant) -> Settings:
     """The loss must be smooth and free of noise, so the penalty is all that varies."""
     penalty = _rounded(0.003 + 10 * variant.sparsity**2)
-    scaling = variant.scaling if architecture else "standard"
+    scaling = variant.scaling if extent.units else "standard"
     return replace(_FULL_BATCH, activation="tanh", weight_decay=penalty, scaling=scaling)
 
 

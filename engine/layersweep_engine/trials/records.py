@@ -41,6 +41,8 @@ class FitResult:
     """The sweep's metric on the fold's scoring rows."""
     loss: float | None = None
     """Brier score or relative squared error on those rows: steadier than most metrics."""
+    training_loss: float | None = None
+    """The same on some of the rows that it trained on."""
     epochs: int = 0
     seconds: float = 0.0
     seed: int = 0

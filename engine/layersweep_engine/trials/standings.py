@@ -15,6 +15,13 @@ class Validation:
     folds: int
     repeats: int
     metric: Metric
+    forward: bool = False
+    """Each fold scores one period, after training on all earlier ones."""
+
+    @property
+    def scoring_ratio(self) -> float:
+        """A fold's scoring rows over its training rows, on average."""
+        return 2 / (self.folds + 1) if self.forward else 1 / (self.folds - 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,17 +56,17 @@ def summarise(validation: Validation, results: Sequence[FitResult]) -> Standing:
     score = math.fsum(scores) / len(scores)
     loss = math.fsum(result.loss or 0.0 for result in latest) / len(latest)
     merit = validation.metric.sign * score
-    error = standard_error(scores, validation.folds)
+    error = standard_error(scores, validation)
     return Standing(progress, len(results), seconds, score, error, loss, merit)
 
 
-def standard_error(values: Sequence[float], folds: int) -> float | None:
+def standard_error(values: Sequence[float], validation: Validation) -> float | None:
     """Of a mean over folds, widened because their training rows overlap (Nadeau and Bengio)."""
     if len(values) < 2:
         return None
     mean = math.fsum(values) / len(values)
     spread = math.hypot(*sorted(value - mean for value in values)) / math.sqrt(len(values) - 1)
-    return spread * math.sqrt(1 / len(values) + 1 / (folds - 1))
+    return spread * math.sqrt(1 / len(values) + validation.scoring_ratio)
 
 
 def _rows_of(sample: int) -> float:

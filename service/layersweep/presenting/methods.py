@@ -8,11 +8,14 @@ from layersweep.presenting.formatting import describe_settings, format_duration
 from layersweep.wording import count, listed
 from layersweep_engine.networks.activations import ACTIVATIONS
 from layersweep_engine.search.catalogue import SEARCHES
+from layersweep_engine.solvers.catalogue import SOLVERS
 from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.settings import Settings
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _NAMED_TARGETS = 5
+_PERIODS_METHOD = 3
+"""Earlier methods made every estimate by the bootstrap."""
 SCALINGS = {
     "standard": "standardised",
     "robust": "scaled by their median and quartiles, with a smooth clip of outliers",
@@ -66,11 +69,15 @@ def _splits(sweep: SweepReport) -> list[str]:
         scheme = f"on {spec.folds} successive periods of “{order}”, after training on earlier rows"
     else:
         scheme = f"by {spec.folds}-fold cross-validation, stratified by the target"
-    if spec.repeats > 1:
+    if spec.validation.repeats > 1:
         scheme += f", repeated {spec.repeats} times"
     sentences = [f"Networks were scored {scheme}."]
     if group := _column_with_role(sweep, "group"):
         sentences.append(f"Rows with the same “{group}” were never on both sides of a split.")
+    if repeated := sweep.dataset_schema.repeated_rows:
+        sentences.append(
+            f"Rows with identical features ({count(repeated, 'repeat')}) shared a fold."
+        )
     sentences.append("All preprocessing was fitted to each fold's training rows alone.")
     if spec.early_stopping:
         sentences.append(
@@ -101,21 +108,52 @@ def _search(sweep: SweepReport, trials: Sequence[TrialReport]) -> list[str]:
 
 def _selection(answer: Answer) -> list[str]:
     best = answer.picks["best"]
-    rule = f"fewest parameters {answer.simplest_rule}, compared fold by fold"
-    settings = describe_settings(best, _telling_settings(best.settings))
+    settings = describe_settings(best, _telling_settings(best))
     sentences = [
         f"The best had {_network(answer, 'best')}.",
         f"Its numeric inputs were {SCALINGS[best.settings.scaling]}.",
         f"Its settings were: {settings}.",
+        *_size(answer),
     ]
-    if answer.best_is_simplest:
-        sentences.append(f"It was also the trial with the {rule}.")
-    else:
-        sentences.append(f"The trial with the {rule}, had {_network(answer, 'simplest')}.")
     sentences.append(
         "Standard errors allow for overlapping training sets (Nadeau and Bengio, 2003)."
     )
     return sentences
+
+
+def _size(answer: Answer) -> list[str]:
+    smallest = f"The smallest network {answer.simplest_rule} had {_network(answer, 'simplest')}"
+    if (size := answer.findings.size) is None:
+        return [f"{smallest}."]
+    terms = "with the same settings" if size.same_settings else "each with its best settings"
+    loss = "the Brier score" if answer.findings.classes else "the squared error"
+    sentences = [
+        f"{count(len(size.cells), 'size')} were compared on the same folds, {terms}, by {loss}.",
+        f"{smallest} ({answer.simplest_training}).",
+    ][len(size.cells) == 1 :]
+    if answer.picks["simplest"].settings.teachers:
+        sentences.append("In each fold, its teachers had been trained without the scoring rows.")
+    sentences.append(f"Its {answer.metric_label} was estimated at {answer.simplest_expectation}.")
+    if tested := answer.test_score("simplest"):
+        sentences.append(f"On the test set it was {tested}.")
+    return sentences
+
+
+def _estimation(sweep: SweepReport) -> str:
+    shrinking = "A lead over the constant guess was shrunk in proportion to its noise."
+    if sweep.method < _PERIODS_METHOD:
+        shrinking = "Its gap to the constant guess was shrunk in proportion to its noise."
+    elif _column_with_role(sweep, "order"):
+        return (
+            "That estimate is the mean over the periods, each scored by a model that was selected "
+            "on the others. Its interval is Student's prediction interval for one more period. "
+            f"{shrinking}"
+        )
+    return (
+        "That estimate comes from bootstrap bias-corrected cross-validation, which repeats the "
+        "selection on each resample (Tsamardinos et al., 2018). Its interval is not that paper's "
+        f"percentile interval, but is set from the resamples' standard deviation. {shrinking}"
+    )
 
 
 def _model(sweep: SweepReport, answer: Answer) -> list[str]:
@@ -129,11 +167,11 @@ def _model(sweep: SweepReport, answer: Answer) -> list[str]:
         )
     sentences += [
         f"The model's {name} was estimated at {answer.expectation}, {answer.against_baselines}.",
-        "That estimate comes from bootstrap bias-corrected cross-validation, which repeats the "
-        "selection on each resample (Tsamardinos et al., 2018), and was shrunk towards the "
-        "constant's score, in proportion to its noise.",
+        _estimation(sweep),
     ]
-    if tested := answer.test_scores.get(name):
+    if targets := answer.target_scores[:_NAMED_TARGETS]:
+        sentences.append(f"The cross-validated scores by target were: {'; '.join(targets)}.")
+    if tested := answer.test_score("best"):
         sentences.append(f"On a separate test set, unused until then, its {name} was {tested}.")
     return sentences
 
@@ -154,9 +192,16 @@ def _network(answer: Answer, pick: str) -> str:
     return f"{answer.network(pick)} ({answer.size(pick)})"
 
 
-def _telling_settings(settings: Settings) -> list[str]:
+def _telling_settings(trial: TrialReport) -> list[str]:
     """All but the scaling, which has words of its own, and those that are switched off."""
-    idle = {"scaling"} if ACTIVATIONS[settings.activation].has_slope else {"scaling", "slope"}
+    settings = trial.settings
+    idle = {"scaling", "preprocessing"}
+    if not ACTIVATIONS[settings.activation].has_slope:
+        idle.add("slope")
+    if SOLVERS[settings.solver].full_batch:
+        idle |= {"learning_rate", "schedule", "momentum"}
+    if not trial.layers:
+        idle |= {"activation", "slope"}
     return [
         field.name
         for field in fields(Settings)

@@ -22,9 +22,8 @@ from layersweep_workers.store.schema import (
 
 # In the order of the fields of Fit and FitResult.
 _IDENTITY = tuple(fits.c[Fit._fields])
-_NUMBERS = tuple(
-    fits.c["state", "score", "loss", "epochs", "seconds", "seed", "vector_width", "reason"]
-)
+_SCORES = fits.c["state", "score", "loss", "training_loss"]
+_NUMBERS = (*_SCORES, *fits.c["epochs", "seconds", "seed", "vector_width", "reason"])
 RESULT_COLUMNS = (*_NUMBERS, fits.c.curve, fits.c.predictions, fits.c.weights)
 
 _TRIALS_PER_QUERY = 1000  # Databases limit the parameters of one statement.

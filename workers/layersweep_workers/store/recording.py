@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
-from layersweep_engine.conclusion.findings import Findings
-from layersweep_engine.spec import Spec
+from layersweep_engine.conclusion.findings import Cell, Findings
 from layersweep_engine.trials.records import FitResult
 from layersweep_engine.trials.standings import Validation, summarise
 from layersweep_workers.store import files, history, lifecycle, rounds
@@ -33,7 +32,7 @@ PackState = Literal["held", "over", "last"]
 
 @writes
 def record_fits(
-    connection: Connection, claim: Claim, spec: Spec, results: Sequence[FitResult]
+    connection: Connection, claim: Claim, validation: Validation, results: Sequence[FitResult]
 ) -> PackState:
     sweep = lock_sweep(connection, claim.sweep_id)
     stored = connection.scalar(select(packs.c.fits).where(claim.guard).with_for_update())
@@ -41,7 +40,7 @@ def record_fits(
         return "over"
     left = rounds.decode_pack(stored)
     if new := [result for result in results if result.fit in left]:
-        _add_fits(connection, claim, spec, new)
+        _add_fits(connection, claim, validation, new)
         _note_vector_widths(connection, claim, sweep.vector_widths, new)
         connection.execute(
             update(sweeps)
@@ -82,6 +81,10 @@ def record_conclusion(
         update(sweep_details).where(sweep_details.c.sweep_id == claim.sweep_id),
         {"findings": findings.model_dump(mode="json")},
     )
+    size, simplest = findings.size, findings.simplest_model
+    assert size is not None
+    assert simplest is not None
+    _mark_cells(connection, claim.sweep_id, size.cells)
     members = [member.trial for member in findings.members]
     unneeded = fits.c.weights.is_not(None) & fits.c.trial.not_in(members)
     connection.execute(
@@ -96,6 +99,12 @@ def record_conclusion(
         estimate=findings.estimate.value,
         estimate_low=findings.estimate.low,
         estimate_high=findings.estimate.high,
+        scope=findings.scope,
+        size_low=size.low,
+        size_high=size.high,
+        simplest_estimate=simplest.estimate.value,
+        simplest_estimate_low=simplest.estimate.low,
+        simplest_estimate_high=simplest.estimate.high,
     )
 
 
@@ -105,12 +114,21 @@ def record_failure(connection: Connection, claim: Claim, reason: str) -> None:
         lifecycle.end(connection, claim.sweep_id, state="failed", reason=reason)
 
 
+def _mark_cells(connection: Connection, sweep_id: int, cells: Sequence[Cell]) -> None:
+    own = update(trials).where(trials.c.sweep_id == sweep_id)
+    connection.execute(own.where(trials.c.enough.is_not(None)).values(enough=None))
+    rows = [{"trial": cell.trial, "enough": cell.enough} for cell in cells]
+    connection.execute(own.where(trials.c.number == bindparam("trial")), rows)
+
+
 def _use_up(connection: Connection, claim: Claim) -> bool:
     lock_sweep(connection, claim.sweep_id)
     return connection.execute(delete(packs).where(claim.guard)).rowcount == 1
 
 
-def _add_fits(connection: Connection, claim: Claim, spec: Spec, new: Sequence[FitResult]) -> None:
+def _add_fits(
+    connection: Connection, claim: Claim, validation: Validation, new: Sequence[FitResult]
+) -> None:
     numbers = {result.fit.trial for result in new}
     earlier = history.read_results(connection, claim.sweep_id, fits.c.trial.in_(numbers))
     connection.execute(insert(fits), [_fit_row(claim, result) for result in new])
@@ -118,7 +136,6 @@ def _add_fits(connection: Connection, claim: Claim, spec: Spec, new: Sequence[Fi
     for result in (*earlier, *new):
         by_trial[result.fit.trial].append(result)
     trial = (trials.c.sweep_id == claim.sweep_id) & (trials.c.number == bindparam("trial"))
-    validation = spec.validation
     standings = [_standing(validation, number, results) for number, results in by_trial.items()]
     connection.execute(update(trials).where(trial), standings)
 

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from layersweep_engine import formats
 from layersweep_workers.store.columns import Moment, SettingsText, SpecJson, UserText, VersionedJson
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "layersweep_version"
 
 metadata = MetaData()
@@ -106,6 +106,12 @@ sweeps = Table(
     Column("estimate", Double),
     Column("estimate_low", Double),
     Column("estimate_high", Double),
+    Column("scope", Text),
+    Column("size_low", UserText),
+    Column("size_high", UserText),
+    Column("simplest_estimate", Double),
+    Column("simplest_estimate_low", Double),
+    Column("simplest_estimate_high", Double),
     sqlite_autoincrement=True,
 )
 
@@ -147,6 +153,7 @@ trials = Table(
     Column("standard_error", Double),
     Column("loss", Double),
     Column("merit", Double),
+    Column("enough", Boolean),  # NULL unless the trial is a cell of the size map.
     Column("reason", UserText),
     Column("settings", VersionedJson(formats.SETTINGS), nullable=False),
 )
@@ -167,6 +174,7 @@ fits = Table(
     Column("state", Text, nullable=False),
     Column("score", Double),
     Column("loss", Double),
+    Column("training_loss", Double),
     Column("epochs", Integer, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("seed", BigInteger, nullable=False),

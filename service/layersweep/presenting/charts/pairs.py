@@ -43,7 +43,7 @@ def estimates(sweeps: Sequence[SweepSummary]) -> Chart:
         "yaxis": named_axis("", [f"Sweep {sweep.id}" for sweep in sweeps], range=[1.8, -0.8]),
         "showlegend": False,
     }
-    caption = "What each best model should score on new rows, with its 95% interval."
+    caption = "What each best model should score on new data, with its 95% interval."
     return Chart("estimates", "Expected score", caption, traces, layout)
 
 

@@ -6,7 +6,6 @@ from layersweep.presenting.answer import picks_of
 from layersweep.presenting.charts.figure import (
     ACCENT,
     FAINT,
-    MUTED,
     PAPER,
     PICK_COLOURS,
     PICK_SYMBOLS,
@@ -19,7 +18,6 @@ from layersweep.presenting.charts.figure import (
     spread_over,
 )
 from layersweep.presenting.charts.trials import (
-    Adjust,
     Trials,
     error_bars,
     frontier,
@@ -30,29 +28,20 @@ from layersweep.wording import count
 from layersweep_workers.reports import SweepReport, TrialReport
 
 _MOST_FINISHED = 400
-_MOST_UNFINISHED = 60
 _MOST_ERROR_BARS = 30
 
 
-def score_by_size(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart | None:
+def score_by_size(sweep: SweepReport, trials: Trials) -> Chart | None:
     metric, picks = sweep.metric, picks_of(sweep)
     ranked = [trial for trial in trials if trial.rank]
-    others = [trial for trial in trials if not trial.rank and trial.score is not None]
-    sample = [*spread_over(ranked, _MOST_FINISHED), *adjust(spread_over(others, _MOST_UNFINISHED))]
-    if not sample:
+    if not (sample := spread_over(ranked, _MOST_FINISHED)):
         return None
     floor = _floor(sweep)
-    finished = [trial for trial in sample if trial.rank and merit(trial.score, metric) >= floor]
+    finished = [trial for trial in sample if merit(trial.score, metric) >= floor]
     edge = [trial for trial in frontier(ranked, metric) if merit(trial.score, metric) >= floor]
-    near = _near(finished, metric)
-    unfinished = [
-        trial for trial in sample if not trial.rank and merit(trial.score, metric) >= near
-    ]
     few = len(finished) <= _MOST_ERROR_BARS
-    hollow = {"color": MUTED, "symbol": "circle-open", "size": 7, "opacity": 0.8}
     solid = {"color": ACCENT, "size": 7} if few else {"color": ACCENT, "size": 5, "opacity": 0.4}
     traces = [
-        points("not finished", unfinished, metric, hollow),
         error_bars(finished if few else edge, FAINT),
         points("finished", finished, metric, solid),
         frontier_line("frontier", edge, metric, ACCENT) | {"showlegend": False},
@@ -62,9 +51,9 @@ def score_by_size(sweep: SweepReport, trials: Trials, adjust: Adjust) -> Chart |
     caption = (
         "Bars are one standard error. The line is the frontier: trials that no smaller one beats."
     )
-    if len(sample) < len(ranked) + len(others):
-        caption += f" Shown: {len(sample):,} of {len(ranked) + len(others):,} scored trials."
-    if hidden := len(sample) - len(finished) - len(unfinished):
+    if len(sample) < len(ranked):
+        caption += f" Shown: {len(sample):,} of {len(ranked):,} finished trials."
+    if hidden := len(sample) - len(finished):
         caption += f" Too poor for the scale: {count(hidden, 'trial')}."
     layout = {
         "xaxis": log_axis("Parameters", [size for trace in traces for size in trace["x"]]),
@@ -81,14 +70,6 @@ def _floor(sweep: SweepReport) -> float:
     best = merit(sweep.best.score, sweep.metric)
     constant = merit(sweep.findings.baselines.constant, sweep.metric)
     return constant - (best - constant) if best > constant else -math.inf
-
-
-def _near(finished: Trials, metric: str) -> float:
-    """An unfinished trial is drawn down to this merit, as the scale is for the finished ones."""
-    if not finished:
-        return -math.inf
-    best, worst = (merit(trial.score, metric) for trial in (finished[0], finished[-1]))
-    return worst - max(best - worst, 4 * (finished[0].standard_error or 0))
 
 
 def _pick(role: str, trial: TrialReport, metric: str) -> Json:

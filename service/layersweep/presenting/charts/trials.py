@@ -1,6 +1,6 @@
 """Trials as marks on a chart. A mark's `customdata` is its trial, which a click on it opens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from layersweep.presenting.charts.figure import Json, merit, tip, tips
 from layersweep.presenting.formatting import format_score
@@ -9,8 +9,6 @@ from layersweep_engine.trials.metrics import METRICS
 from layersweep_workers.reports import TrialReport
 
 Trials = Sequence[TrialReport]
-Adjust = Callable[[Trials], Trials]
-"""Gives unfinished trials scores that can stand beside the others, or else leaves them out."""
 
 
 def frontier(trials: Trials, metric: str) -> list[TrialReport]:
@@ -52,12 +50,10 @@ def error_bars(trials: Trials, colour: str) -> Json:
 
 
 def describe(trial: TrialReport, metric: str) -> str:
-    standing = f"rank {trial.rank}" if trial.rank else f"{trial.state}, {count(trial.fits, 'fit')}"
-    about = "" if trial.rank else "about "
-    score = f"{METRICS[metric].label} {about}{format_score(trial.score, metric)}"
+    score = f"{METRICS[metric].label} {format_score(trial.score, metric)}"
     return tip(
         f"{trial.architecture}, trial {trial.id}",
-        standing if trial.score is None else f"{score} ({standing})",
+        f"{score} (rank {trial.rank})",
         count(trial.parameters, "parameter"),
     )
 

@@ -17,7 +17,7 @@ def render_notebook(backend: Backend, sweep_id: int) -> str:
     The charts are in a sandboxed frame, so that neither side's styles or scripts reach the other.
     """
     overview = Overview(backend, sweep_id)
-    charts = overview.search_charts
+    charts = overview.search_charts[:2]
     frame = (
         render("notebook-frame.html", charts=charts, scripts=_packed_scripts()) if charts else ""
     )

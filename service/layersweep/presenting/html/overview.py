@@ -5,10 +5,8 @@ from functools import cached_property
 
 from layersweep.backend import Backend
 from layersweep.presenting.answer import Answer
-from layersweep.presenting.charts import diagnostics, fits, landscape, sizes
+from layersweep.presenting.charts import diagnostics, fits, landscape, sizes, units
 from layersweep.presenting.charts.figure import Chart
-from layersweep.presenting.charts.trials import Trials
-from layersweep.presenting.landscape import comparable_scores
 from layersweep.presenting.methods import describe_methods
 from layersweep.presenting.repeat import repeat_command
 from layersweep.wording import count, listed
@@ -47,8 +45,13 @@ class Overview:
 
     @property
     def search_charts(self) -> list[Chart]:
-        charts = landscape.depth_by_width, sizes.score_by_size
-        return [chart for draw in charts if (chart := draw(self.sweep, self.trials, self._adjust))]
+        classifies = self.sweep.task == "classification"
+        charts = [
+            self.answer and units.error_by_units(self.answer, classifies),
+            landscape.depth_by_width(self.sweep, self.trials),
+            sizes.score_by_size(self.sweep, self.trials),
+        ]
+        return [chart for chart in charts if chart]
 
     @property
     def curve_charts(self) -> list[Chart]:
@@ -76,10 +79,3 @@ class Overview:
     @property
     def command(self) -> str:
         return repeat_command(self.sweep)
-
-    def _adjust(self, trials: Trials) -> Trials:
-        if self.leader is None:
-            return [trial for trial in trials if trial.score is not None]
-        scores = comparable_scores(self._backend, self.sweep, trials)
-        kept = (trial for trial in trials if trial.id in scores)
-        return [trial.model_copy(update={"score": scores[trial.id]}) for trial in kept]

@@ -14,7 +14,7 @@ from layersweep.presenting.formatting import (
     format_duration,
     format_score,
 )
-from layersweep.presenting.landscape import comparable_scores, leaders_by_size
+from layersweep.presenting.landscape import map_trials
 from layersweep.presenting.text.terminal import format_table, plain
 from layersweep.presenting.text.trials import format_trials
 from layersweep.wording import count
@@ -22,9 +22,10 @@ from layersweep_engine.trials.metrics import METRICS
 from layersweep_engine.trials.records import TrialState
 from layersweep_workers.reports import SweepReport, TrialPage, TrialQuery, TrialReport
 
-_LEADERS = 10
+_LEADERS = 5
 _SETTING_COLUMNS = 3
 _NAMED = 6
+_NAMED_TARGETS = 8
 _GRID_SIDE = 10
 _READ_PER_STATE = 2_000
 _LABEL_WIDTH = 11
@@ -41,13 +42,16 @@ def render_sweep(backend: Backend, sweep: SweepReport) -> str:
         state: backend.list_trials(sweep.id, TrialQuery(state=state, limit=_READ_PER_STATE))
         for state in get_args(TrialState)
     }
-    scored = [*pages["done"].trials, *pages["stopped"].trials]
+    answer, done = Answer.of(sweep), pages["done"].trials
+    if len(done) < pages["done"].total:  # The map's cells may rank anywhere.
+        done = backend.list_trials(sweep.id, TrialQuery(state="done")).trials
     parts = [
         _heading(sweep),
         _leaderboard(sweep, pages["done"]),
         [line for state in _UNRANKED for line in _unranked(state, pages[state])],
-        _depth_by_width(backend, sweep, scored),
-        _answer(sweep, differing_settings(scored)),
+        _depth_by_width(sweep, answer, done),
+        _steps(answer) if answer else [],
+        _answer(sweep, answer),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -73,14 +77,17 @@ def _leaderboard(sweep: SweepReport, done: TrialPage) -> list[str]:
             shown.append(pick)
     differing = settings = differing_settings(shown)
     if len(differing) > _SETTING_COLUMNS:  # The user's own axes come before the recipe's.
-        axes = sweep.spec.axes
-        settings = [name for name in differing if len(axes.get(name, ())) > 1]
+        settings = [name for name in differing if name in _varied_axes(sweep)]
     lines = format_trials(sweep, sorted(shown, key=lambda trial: trial.rank or 0), settings)
     rest = [count(done.total - len(shown), "more trial")] if done.total > len(shown) else []
     if len(settings) < len(differing):
         rest.append(f"all {len(differing)} settings that differ")
     hint = click.style(f"For {' and '.join(rest)}: layersweep trials {sweep.id}", dim=True)
     return [*lines, hint] if rest else lines
+
+
+def _varied_axes(sweep: SweepReport) -> list[str]:
+    return [name for name, values in sweep.spec.axes.items() if len(values) > 1]
 
 
 def _unranked(state: TrialState, page: TrialPage) -> list[str]:
@@ -92,60 +99,79 @@ def _unranked(state: TrialState, page: TrialPage) -> list[str]:
     return _wrap(f"{_UNRANKED[state]}: {count(page.total, 'trial')} ({listed}).{reason}")
 
 
-def _depth_by_width(backend: Backend, sweep: SweepReport, trials: list[TrialReport]) -> list[str]:
-    leaders = leaders_by_size([trial for trial in trials if trial.layers])
-    if len(leaders) < 3:
+def _depth_by_width(
+    sweep: SweepReport, answer: Answer | None, done: list[TrialReport]
+) -> list[str]:
+    cells = {place: trial for place, trial in map_trials(sweep, done).items() if trial.layers}
+    if len(cells) < 3:
         return []
-    depths, widths = (_spread(sorted(set(axis))) for axis in zip(*leaders, strict=True))
-    shown = [trial for (d, w), trial in leaders.items() if d in depths and w in widths]
-    if not (scores := comparable_scores(backend, sweep, shown)):
-        return []
+    depths, widths = (sorted(set(axis)) for axis in zip(*cells, strict=True))
+    size = answer and answer.findings.size
+    enough = {cell.trial for cell in size.cells if cell.enough} if size else set()
 
     def cell(trial: TrialReport | None) -> str:
-        if trial is None or trial.id not in scores:
+        if trial is None:
             return ""
-        score = format_score(scores[trial.id], sweep.metric)
-        return f"{score} " if trial.rank else f"({score})"
+        return format_score(trial.score, sweep.metric) + ("*" if trial.id in enough else " ")
 
-    rows = [[count(d, "layer"), *(cell(leaders.get((d, w))) for w in widths)] for d in depths]
-    title = f"Best {METRICS[sweep.metric].label} by depth and width"
-    if not all(trial.rank for trial in shown):
-        title += " (in brackets: stopped early, so only a rough guess)"
-    return [title, *format_table(["width", *(f">{width} " for width in widths)], rows)]
-
-
-def _spread(values: list[int]) -> list[int]:
-    """As many as fit on a screen, evenly from first to last."""
-    last = len(values) - 1
-    return sorted({values[round(i * last / (_GRID_SIDE - 1))] for i in range(_GRID_SIDE)})
+    title = f"Mean {METRICS[sweep.metric].label} by depth and width"
+    lines = [title + (f" (*: {answer.simplest_rule})" if answer and enough else "")]
+    for start in range(0, len(widths), _GRID_SIDE):
+        part = widths[start : start + _GRID_SIDE]
+        rows = [[count(d, "layer"), *(cell(cells.get((d, w))) for w in part)] for d in depths]
+        lines += format_table(["width", *(f">{width} " for width in part)], rows)
+    return lines
 
 
-def _answer(sweep: SweepReport, settings: list[str]) -> list[str]:
-    if answer := Answer.of(sweep):
-        facts = _facts(answer, settings)
+def _steps(answer: Answer) -> list[str]:
+    rows = [
+        [
+            cell.architecture,
+            f"{cell.parameters:,}",
+            answer.score(cell.score),
+            f"{cell.excess:+,.0%}",
+            "simplest" if cell.trial == answer.findings.simplest else "",
+        ]
+        for cell in answer.steps
+    ]
+    headings = ["size", ">parameters", f">{answer.metric_label}", ">loss over the larger ones'", ""]
+    return format_table(headings, rows) if rows else []
+
+
+def _answer(sweep: SweepReport, answer: Answer | None) -> list[str]:
+    if answer:
+        facts = _facts(answer, _varied_axes(sweep))
     else:
         reason = f": {sweep.reason}" if sweep.reason else ""
         facts = [("State", f"{sweep.state} at {sweep.progress:.0%}{reason}")]
     return [line for label, text in facts if text for line in _labelled(label, text)]
 
 
-def _facts(answer: Answer, settings: list[str]) -> list[tuple[str, str]]:
+def _facts(answer: Answer, axes: list[str]) -> list[tuple[str, str]]:
     best, simplest = (
         f"{trial.architecture} (trial {trial.id}), {answer.size(pick)}"
         for pick, trial in answer.picks.items()
     )
     baselines = [f"{name} {score}" for name, score in reversed(answer.baselines(in_brief=True))]
+    own = answer.simplest_expectation
+    tested = answer.test_scores("simplest")
+    targets = answer.target_scores
+    if len(targets) > _NAMED_TARGETS:
+        targets[_NAMED_TARGETS:] = [f"{len(targets) - _NAMED_TARGETS:,} more are in the report."]
     return [
+        ("Answer", answer.headline),
+        ("Simplest", f"{simplest}; {answer.simplest_cost or answer.simplest_rule}"),
+        ("", own and answer.simplest_training),
+        ("", own and f"{answer.metric_label} {own}, {answer.simplest_gap}"),
+        ("", tested and f"on the test file: {tested}"),
         ("Best", best),
-        ("", describe_settings(answer.picks["best"], settings)),
-        (
-            "Simplest",
-            "the same" if answer.best_is_simplest else f"{simplest}; {answer.simplest_rule}",
-        ),
-        ("Estimate", f"{answer.metric_label} {answer.expectation}"),
-        ("Baselines", ", ".join(baselines)),
-        ("Test file", ", ".join(f"{name} {score}" for name, score in answer.test_scores.items())),
+        ("", describe_settings(answer.picks["best"], axes)),
         ("Model", f"{answer.best_model}: {answer.members(in_brief=True)}"),
+        ("Estimate", f"{answer.metric_label} {answer.expectation}"),
+        ("Rare class", answer.rare_class_scores),
+        *(("" if place else "Targets", text) for place, text in enumerate(targets)),
+        ("Baselines", ", ".join(baselines)),
+        ("Test file", answer.test_scores("best")),
         ("Relies on", ", ".join(answer.main_columns)),
         *(("Note", text) for text in answer.findings.notes),
     ]
