@@ -8,6 +8,7 @@ from benchmarks import tables
 SPEED = [
     "grids",
     "networks",
+    "marquardt",
     "estimators",
     "prediction",
     "scale",

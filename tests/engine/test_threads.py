@@ -70,7 +70,7 @@ def test_results_are_the_same_on_any_threads_from_any_thread_and_after_a_fork(la
     ids=["generic CPU, 4 lanes", "8 lanes", "16 lanes"],
 )
 def test_the_kernel_tests_pass_at_every_vector_width(environment):
-    files = ["tests/engine/test_gradients.py", "tests/engine/test_preprocessing.py"]
+    files = [f"tests/engine/test_{name}.py" for name in ("gradients", "jacobian", "preprocessing")]
     assert " passed" in run_python("-m", "pytest", "-q", "--noconftest", *files, **environment)
 
 

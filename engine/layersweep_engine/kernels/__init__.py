@@ -1,6 +1,7 @@
 """All Numba code. Importing this package, or its `layout`, does not import Numba.
 
 To read the training step, start at `loops.train` and go on to `backpropagation`.
+For Levenberg–Marquardt, start at `marquardt.iterate`.
 """
 
 from collections.abc import Callable

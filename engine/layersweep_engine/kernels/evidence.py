@@ -11,6 +11,18 @@ from layersweep_engine.kernels.doubles import read_double
 from layersweep_engine.kernels.layout import Struct
 from layersweep_engine.kernels.machine import index_at, prior_at
 
+_CAUTION = 1.5
+"""With hidden units, the rule alone penalises noisy tables too little."""
+_MOST_OUTPUT_VARIANCE = 400.0
+"""On a linear problem, the rule would shrink hidden weights and swell output ones without end."""
+_LEAST_DETERMINED = 0.1
+_MOST_RISE, _MOST_FALL, _MOST_LINEAR_CHANGE = 1.5, 2.0, 100.0
+"""A penalty's change in one iteration, as a factor."""
+_DAMPING_THAT_HOLDS = 10
+"""While the damping is this many times a penalty, the weights have not yet answered to it."""
+_LEAST_PENALTY, _MOST_PENALTY = 1e-13, 1e4
+"""As multiples of the matrix's mean diagonal."""
+
 
 @kernel
 def count_determined(lm: Struct) -> None:
@@ -25,7 +37,11 @@ def count_determined(lm: Struct) -> None:
 
 @kernel
 def update_penalties(lm: Struct, cross_entropy: int) -> bool:
-    """Returns whether a penalty would have risen further than one iteration allows."""
+    """Returns whether a penalty that matters is still rising as fast as it may.
+
+    The rule holds at a minimum. Before that it takes what is not yet learned for noise, and would
+    shrink the network to a constant. So penalties move slowly, and wait for the damping to fall.
+    """
     determined = 0.0
     for index in range(lm.prior_count):
         prior = prior_at(lm.priors, index)
@@ -33,16 +49,31 @@ def update_penalties(lm: Struct, cross_entropy: int) -> bool:
         determined += prior.determined
     for p in range(lm.parameters):
         prior_of(lm, p).squares += (read_double(lm.origin + p) + read_double(lm.step + p)) ** 2
-    noise = 1.0 if cross_entropy else 2 * lm.loss / max(lm.observations - determined, 1.0)
-    held = False
+    noise = 1.0 if cross_entropy else _noise(lm, determined)
+
+    caution, rise, fall = _CAUTION, _MOST_RISE, _MOST_FALL
+    if lm.linear:
+        caution, rise, fall = 1.0, _MOST_LINEAR_CHANGE, _MOST_LINEAR_CHANGE
+    rising = False
     for index in range(1, lm.prior_count):
         prior = prior_at(lm.priors, index)
-        wanted = noise * max(prior.determined, 0.1) / (prior.squares + 1e-30)
-        wanted = min(max(wanted, 1e-13 * lm.scale), 1e4 * lm.scale)
-        most = prior.penalty * (100.0 if lm.convex else 1.5)
-        held |= wanted > most
-        prior.penalty = max(min(wanted, most), prior.penalty / (100.0 if lm.convex else 1.5))
-    return held
+        variance = (prior.squares + 1e-30) / (caution * max(prior.determined, _LEAST_DETERMINED))
+        if index == lm.prior_count - 1 and not lm.linear:
+            variance = min(variance, _MOST_OUTPUT_VARIANCE)
+        wanted = min(max(noise / variance, _LEAST_PENALTY * lm.scale), _MOST_PENALTY * lm.scale)
+        rising |= wanted > prior.penalty * rise and prior.determined > 1
+        held = lm.damping > _DAMPING_THAT_HOLDS * prior.penalty
+        most = prior.penalty if held else prior.penalty * rise
+        prior.penalty = max(min(wanted, most), prior.penalty / fall)
+    return rising
+
+
+@inlined
+def _noise(lm: Struct, determined: float) -> float:
+    spare = max(lm.observations - determined, 1.0)
+    # Hidden units that pass through every row would see no noise. The error that generalised
+    # cross-validation expects on new rows does not vanish there, so they go by that.
+    return float(2 * lm.loss / spare * (1.0 if lm.linear else lm.observations / spare))
 
 
 @inlined

@@ -34,7 +34,14 @@ from layersweep_engine.kernels.vector import read, write
 
 _LEAST_DAMPING = 1e-14
 """As a share of the matrix's mean diagonal. Below it lies the rounding of float64."""
-_MOST_GROWTH = 2.0**10
+_ROUNDING = 1e-7
+"""A loss in float32 cannot show a smaller fall than this share of itself."""
+_MOST_FAILURES = 10
+_CALM_FALL, _CALM_STEPS = 5e-4, 8
+"""It has converged when so many steps in a row each gain less than this share of the objective."""
+_CALM_LINEAR_FALL, _CALM_LINEAR_STEPS = 1e-4, 2
+"""A linear network has no plateaus to cross."""
+_COUNT_EVERY = 4
 
 
 def iterate(job: Address, slot: Address, budget: int) -> None:
@@ -46,7 +53,7 @@ def iterate(job: Address, slot: Address, budget: int) -> None:
     while budget > 0 and not fit.finished:
         if lm.phase == Phase.LINEARISE:
             _linearise(lm, net, fit, slot)
-            budget -= BLOCK * lm.sums_size
+            budget -= BLOCK * (lm.sums_size + layer_at(net.layers, net.depth).units * net.size)
         elif lm.phase == Phase.PROPOSE:
             _propose(lm, net, fit)
             budget -= lm.parameters**3 // 3
@@ -65,10 +72,12 @@ def _linearise(lm: Struct, net: Struct, fit: Struct, slot: Address) -> None:
     backward(net, count, slot)
     for index in range(1, net.depth + 1):
         add_gradient(net, index, 0, layer_at(net.layers, index).units, count, slot, not first)
-    if first:
-        clear_doubles(lm.sums, lm.sums_size)
-    differentiate(lm, net, fit.cross_entropy, count, slot)
-    add_block(lm, layer_at(net.layers, net.depth).units, count)
+    # In linear regression the matrix does not depend on the weights.
+    if fit.epoch == 0 or not (lm.linear and net.output == ActivationCode.IDENTITY):
+        if first:
+            clear_doubles(lm.sums, lm.sums_size)
+        differentiate(lm, net, fit.cross_entropy, count, slot)
+        add_block(lm, layer_at(net.layers, net.depth).units, count)
     if fit.position == fit.count:
         lm.loss, fit.batch_weight = fit.epoch_loss, fit.epoch_weight
         for p in range(lm.parameters):
@@ -86,12 +95,15 @@ def _propose(lm: Struct, net: Struct, fit: Struct) -> None:
         trace += read_double(lm.matrix + p * lm.pitch + p)
     lm.scale = trace / size + 1e-30
     lm.damping = max(lm.damping, _LEAST_DAMPING * lm.scale)
+    if net.output == ActivationCode.SOFTMAX:
+        # Softmax ignores a shift of all its biases, along which rounding would drive the step.
+        lm.damping = max(lm.damping, _ROUNDING * fit.batch_weight)
     for p in range(size):
         row, penalty = lm.matrix + p * lm.pitch, prior_of(lm, p).penalty
         write_double(row + p, read_double(row + p) + penalty + lm.damping)
         write_double(row + size, _slope(lm, p))
     if not factorise(lm.matrix, lm.pitch, size, lm.couplings):
-        _reject(lm, net, fit)
+        _reject(lm, net, fit, False)
         return
     substitute(lm.matrix, lm.pitch, size, lm.step)
     lm.foretold = 0.0
@@ -112,31 +124,35 @@ def _try(lm: Struct, net: Struct, fit: Struct, slot: Address) -> None:
         penalty, weight = prior_of(lm, p).penalty, read_double(lm.origin + p)
         before += penalty * weight**2 / 2
         after += penalty * (weight + read_double(lm.step + p)) ** 2 / 2
-    if not after < before:
-        _reject(lm, net, fit)
-        return
-    lm.loss, held = fit.epoch_loss, False
+    if after < before:
+        _accept(lm, fit, before - after, abs(before))
+    else:
+        _reject(lm, net, fit, lm.foretold < _ROUNDING * abs(before))
+
+
+@inlined
+def _accept(lm: Struct, fit: Struct, fall: float, objective: float) -> None:
+    lm.loss, lm.failures = fit.epoch_loss, 0
+    calm = fall < (_CALM_LINEAR_FALL if lm.linear else _CALM_FALL) * objective
     if lm.by_evidence:
-        if lm.convex or fit.epoch < 8 or fit.epoch % 4 == 0:
+        # Counting costs as much as a solve, and the count soon changes only slowly.
+        if lm.linear or fit.epoch < 2 * _COUNT_EVERY or fit.epoch % _COUNT_EVERY == 0:
             count_determined(lm)
-        held = update_penalties(lm, fit.cross_entropy)
+        calm &= not update_penalties(lm, fit.cross_entropy)
+    lm.calm = lm.calm + 1 if calm else 0
     # Nielsen's rule: the better the fall was foretold, the less the next step is damped.
-    gain = (before - after) / lm.foretold
-    lm.damping *= max(1 / 3, 1 - (2 * gain - 1) ** 3)
-    lm.growth = 2.0
-    fall = (before - after) / abs(before)
-    lm.calm = lm.calm + 1 if fall < (1e-5 if lm.convex else 1e-4) and not held else 0
+    lm.damping *= max(1 / 3, 1 - (2 * fall / lm.foretold - 1) ** 3)
     _enter(lm, fit, Phase.WATCH.value)
 
 
 @kernel
-def _reject(lm: Struct, net: Struct, fit: Struct) -> None:
+def _reject(lm: Struct, net: Struct, fit: Struct, at_minimum: bool) -> None:
     for p in range(lm.parameters):
         write(net.parameters + index_at(lm.places, p), read_double(lm.origin + p))
-    lm.damping *= lm.growth
-    lm.growth *= 2
-    if lm.growth > _MOST_GROWTH:
-        lm.calm = 1000
+    lm.failures += 1
+    lm.damping *= 1 << lm.failures
+    if at_minimum or lm.failures == _MOST_FAILURES:
+        lm.calm = _CALM_STEPS
         _enter(lm, fit, Phase.WATCH.value)
     else:
         _enter(lm, fit, Phase.PROPOSE.value)
@@ -150,7 +166,7 @@ def _watch(lm: Struct, net: Struct, fit: Struct, slot: Address) -> None:
         watched_loss = fit.epoch_loss / fit.epoch_weight if fit.watched_count else math.nan
         fit.epoch_loss, fit.epoch_weight = lm.loss, fit.batch_weight
         end_epoch(net, fit, watched_loss)
-        fit.finished |= lm.calm >= (2 if lm.convex else 5)
+        fit.finished |= lm.calm >= (_CALM_LINEAR_STEPS if lm.linear else _CALM_STEPS)
         _enter(lm, fit, Phase.LINEARISE.value)
 
 

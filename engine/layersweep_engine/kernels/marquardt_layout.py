@@ -48,10 +48,13 @@ PRIOR = _struct("", "penalty determined squares")
 MARQUARDT = _struct(
     "training tiers parts part_count priors prior_count "
     "places prior_of "  # For each parameter: its offset in the network's memory, and its prior.
-    "by_evidence convex observations phase calm "
+    "by_evidence linear observations phase "
+    "failures calm "  # The steps in a row that failed, and that gained next to nothing.
     "parameters pitch sums_size panel_pitch "
     "sums factors couplings panel matrix inverse gradient origin step variances",
-    "damping growth loss foretold scale",
+    "damping loss "
+    "foretold "  # The objective's fall, were it quadratic.
+    "scale",  # The mean diagonal of JᵀJ.
 )
 
 

@@ -1,1 +1,1 @@
-"""What trains one network: gradient descent and L-BFGS, on top of the kernels."""
+"""What trains one network: gradient descent, L-BFGS and Levenberg–Marquardt, on the kernels."""

@@ -133,7 +133,7 @@ class Trainer:
             **dict.fromkeys(_PROGRESS, 0),
         )
         self._copies[Copy.WEIGHTS] = network.memory
-        self._run_slices(len(order), control)
+        self._run_slices(examples, order, control)
         network.memory[:] = self._copies[Copy.BEST if self._state["best_epoch"] else Copy.WEIGHTS]
         return curve[: self._state["epoch"]]
 
@@ -142,10 +142,10 @@ class Trainer:
         """Of the last batch's mean loss, without penalty, laid out like the network's memory."""
         return np.asarray(self._copies[Copy.GRADIENT] * float(self._state["scale"]))
 
-    def _run_slices(self, rows: int, control: Control) -> None:
+    def _run_slices(self, examples: Examples, order: Indices, control: Control) -> None:
         from layersweep_engine.kernels import launch
 
-        layout, state = self.network.layout, self._state
+        layout, state, rows = self.network.layout, self._state, len(order)
         batch = min(self.descent.batch_size, rows)
         blocks = -(-batch // BLOCK)
         worthwhile = batch * self.network.multiply_adds > _PARALLEL_WORK
