@@ -89,13 +89,15 @@ def test_a_linear_network_gets_the_ridge_penalty_that_the_evidence_favours(colum
 
     curve = Marquardt(network, Descent(epochs=50)).run(Examples(x, y[:, None]))
 
+    spreads, axes = np.linalg.eigh(x.T @ x)
+    along = axes.T @ x.T @ y
+
     def log_evidence(penalty):
-        covariance, centred = np.eye(200) + x @ x.T / penalty, y - y.mean()
-        squares = centred @ np.linalg.solve(covariance, centred)
-        return -199 * np.log(squares) - np.linalg.slogdet(covariance)[1]
+        squares = 200 * y.var() - np.sum(along**2 / (spreads + penalty))
+        return -199 * np.log(squares) - np.log1p(spreads / penalty).sum()
 
     best = max(np.geomspace(columns / 4, columns * 4, 60), key=log_evidence)
-    ridge = np.linalg.solve(x.T @ x + best * np.eye(columns), x.T @ y)
+    ridge = axes @ (along / (spreads + best))
     assert_allclose(network.weights[0][:, 0], ridge, 0, 0.015 * np.abs(ridge).max())
     assert network.biases[0] == pytest.approx(y.mean(), abs=1e-4)
     assert len(curve) < 15

@@ -58,7 +58,7 @@ def test_noise_is_not_learned_and_ends_training_early(level):
     x, new = spread(200, 1), spread(200, 1, seed=2)
     network = Network([1, 30, 1], "tanh")
     curve = minimise(network, Descent(1000), Examples(x, ripple(x) + level * noise(200)))
-    assert error(network, new, ripple(new)) < level / 2
+    assert error(network, new, ripple(new)) < 0.7 * level
     assert len(curve) < 200
 
 

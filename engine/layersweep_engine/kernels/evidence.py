@@ -36,11 +36,12 @@ def count_determined(lm: Struct) -> None:
 
 
 @kernel
-def update_penalties(lm: Struct, cross_entropy: int) -> bool:
+def update_penalties(lm: Struct, cross_entropy: int, calm: bool) -> bool:
     """Returns whether a penalty that matters is still rising as fast as it may.
 
     The rule holds at a minimum. Before that it takes what is not yet learned for noise, and would
-    shrink the network to a constant. So penalties move slowly, and wait for the damping to fall.
+    shrink the network to a constant. So penalties move slowly, and wait to rise until the damping
+    has fallen or the steps are `calm`.
     """
     determined = 0.0
     for index in range(lm.prior_count):
@@ -62,7 +63,7 @@ def update_penalties(lm: Struct, cross_entropy: int) -> bool:
             variance = min(variance, _MOST_OUTPUT_VARIANCE)
         wanted = min(max(noise / variance, _LEAST_PENALTY * lm.scale), _MOST_PENALTY * lm.scale)
         rising |= wanted > prior.penalty * rise and prior.determined > 1
-        held = lm.damping > _DAMPING_THAT_HOLDS * prior.penalty
+        held = not calm and lm.damping > _DAMPING_THAT_HOLDS * prior.penalty
         most = prior.penalty if held else prior.penalty * rise
         prior.penalty = max(min(wanted, most), prior.penalty / fall)
     return rising

@@ -138,7 +138,7 @@ def _accept(lm: Struct, fit: Struct, fall: float, objective: float) -> None:
         # Counting costs as much as a solve, and the count soon changes only slowly.
         if lm.linear or fit.epoch < 2 * _COUNT_EVERY or fit.epoch % _COUNT_EVERY == 0:
             count_determined(lm)
-        calm &= not update_penalties(lm, fit.cross_entropy)
+        calm &= not update_penalties(lm, fit.cross_entropy, calm)
     lm.calm = lm.calm + 1 if calm else 0
     # Nielsen's rule: the better the fall was foretold, the less the next step is damped.
     lm.damping *= max(1 / 3, 1 - (2 * fall / lm.foretold - 1) ** 3)
