@@ -111,7 +111,7 @@ SOLVERS = {
         _lbfgs,
         lambda work: work.rows * work.row_seconds + 2e-4,
         full_batch=True,
-        settings=lambda given: {"epochs": 300},
+        settings=lambda given: {"epochs": 1000},
     ),
     "lm": Solver(
         _marquardt,
