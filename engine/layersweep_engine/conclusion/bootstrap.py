@@ -109,8 +109,7 @@ def estimate(
         needs_calibration = metric.needs_calibration or not np.isfinite(blended.value)
         value = (calibrated_score if needs_calibration else blended.value) - blended.optimism
         spread, centre = float(left_out.std()), float(_stretch(metric, np.array(value)))
-        units = dataset.rows if dataset.groups is None else int(dataset.groups.max()) + 1
-        margin = _student_95(units - 1) * float(_stretch(metric, left_out).std())
+        margin = _student_95(problem.units - 1) * float(_stretch(metric, left_out).std())
     if problem.classifies:
         # The rule of three: a kind of error that no row shows may still be this common.
         margin = max(margin, 3 / dataset.rows)

@@ -32,6 +32,7 @@ Load = Callable[[Sequence[int]], Sequence[FitResult]]
 """Gives these trials' results with their byte strings."""
 
 _MOST_LESSON_BYTES = 400_000_000
+_FINAL_LESSON = 3
 _MOST_STARTS = 4
 _UNLUCKY = 0.1
 _CHECKED_ROWS = 4096
@@ -71,7 +72,10 @@ class Models:
         self, trial: Trial, results: Sequence[FitResult], copy: int, control: Control
     ) -> ScaledNetwork:
         problem, settings = self.problem, trial.settings
-        if problem.spec.early_stopping and results and not settings.teachers:
+        if settings.teachers:  # This one network is worth a longer lesson than each fold's was.
+            longer = replace(settings, made_up_rows=_FINAL_LESSON * settings.made_up_rows)
+            trial = replace(trial, settings=longer)
+        elif problem.spec.early_stopping and results:
             # No rows are left to stop on, so train for as long as the folds found best.
             ended = [result.epochs for result in results]
             best = [n if n == settings.epochs else max(1, n - problem.spec.patience) for n in ended]

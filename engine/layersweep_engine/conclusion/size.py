@@ -1,5 +1,6 @@
 """The size answer: the smallest network that is enough, and the sizes that do about as well."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -9,9 +10,10 @@ from layersweep_engine.conclusion.ranking import RankedTrial
 from layersweep_engine.networks.architecture import Architecture, format_architecture
 from layersweep_engine.sweep.problem import Problem
 from layersweep_engine.trials.settings import Settings
+from layersweep_engine.trials.sizes import LOWEST
 from layersweep_engine.trials.standings import standard_error
 
-_DOUBT = 1.0
+_DOUBT = 1.5
 """The standard errors by which a size may miss or pass the mark, and still be in doubt."""
 
 
@@ -104,13 +106,18 @@ def _margins(
     if wanted is not None:
         standings = (ranked.standing for ranked in sizes)
         return [((s.merit or 0.0) - wanted, _DOUBT * (s.error or 0.0)) for s in standings]
-    lowest = [_fold_losses(ranked) for ranked in sorted(sizes, key=_loss)[:3]]
-    reference, limit = list(map(fmean, zip(*lowest, strict=True))), problem.tolerance.limit(level)
+    lowest = [_fold_losses(ranked) for ranked in sorted(sizes, key=_loss)[:LOWEST]]
+    reference, tolerance = list(map(fmean, zip(*lowest, strict=True))), problem.tolerance
+
+    def log_ratio(loss: float, other: float) -> float:
+        """In differences, one bad fold would cast doubt on a size that is worse on every fold."""
+        return math.log1p(tolerance.excess(loss, other))
+
     margins = []
     for ranked in sizes:
-        gaps = [own - other for own, other in zip(_fold_losses(ranked), reference, strict=True)]
+        gaps = list(map(log_ratio, _fold_losses(ranked), reference))
         doubt = _DOUBT * (standard_error(gaps, problem.validation) or 0.0)
-        margins.append((limit - _loss(ranked), doubt))
+        margins.append((log_ratio(tolerance.limit(level), _loss(ranked)), doubt))
     return margins
 
 

@@ -109,7 +109,9 @@ class _Race:
     def _smooth_entries(self, choice: Choice) -> list[tuple[Architecture, Choice]]:
         losses = {candidate: self._loss(candidate, self.heat) for candidate in self.entered}
         probes = [loss for c, loss in losses.items() if self.entered[c].variant == SMOOTH]
-        if min(probes, default=math.inf) > _SMOOTH_CHANCE * min(losses.values()):
+        linear = min((loss for c, loss in losses.items() if not c.architecture), default=math.inf)
+        probe = min(probes, default=math.inf)
+        if probe > _SMOOTH_CHANCE * min(losses.values()) or not smooth.wins(probe, linear):
             return []
         shallow = [each for each in self.space.architectures if len(each) < 3]
         within = smooth.affordable(self.state, shallow, choice)

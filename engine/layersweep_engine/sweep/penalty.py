@@ -51,5 +51,5 @@ def _held_back_loss(dataset: Dataset, training: Training, held: Indices) -> floa
         calibration = calibrate(scaled, labels, weights, Calibration(1.0, np.zeros(classes)))
         errors = calibration.probabilities(scaled) - np.eye(classes)[labels]
     else:
-        errors = outputs - training.examples.targets[held]
+        errors = outputs.astype(np.float64) - training.examples.targets[held]
     return float(((errors**2).sum(axis=1) * weights).sum())

@@ -19,6 +19,7 @@ from layersweep_engine.trials.settings import Settings
 from layersweep_engine.trials.sizes import Tolerance
 from layersweep_engine.versions import METHOD
 
+_INDEPENDENT_SHARE = 0.85
 _CACHED_ROWS = 6_000_000
 """Splits are cached up to this many rows in all, so that memory does not grow with the folds."""
 
@@ -42,6 +43,7 @@ class Problem:
             numeric_features=sum(feature.kind == "number" for feature in features),
             inputs=sum(len(feature.levels) or 1 for feature in features),
             outputs=self.outputs,
+            independent=dataset.order is None and self.units > _INDEPENDENT_SHARE * dataset.rows,
             seconds=spec.time,
         )
         self.row_weights = np.ones(dataset.rows) if dataset.weights is None else dataset.weights
@@ -67,6 +69,12 @@ class Problem:
         """All rows train."""
         rows = self.random("whole").permutation(self.dataset.rows)
         return Split(self.dataset, self.training_weights, rows, rows[:0], rows[:0])
+
+    @cached_property
+    def units(self) -> int:
+        """The groups, or else the rows."""
+        groups = self.dataset.groups
+        return self.dataset.rows if groups is None else int(groups.max()) + 1
 
     @property
     def outputs(self) -> int:

@@ -8,7 +8,7 @@ _MOST_POINTS = 24
 _FAST = 1.5
 # Losses below these are as good as none.
 _CLASS_FLOOR = 0.1
-_NUMBER_FLOOR = 1e-8
+_NUMBER_FLOOR = 2.5e-7
 
 
 def write_curve(losses: Floats) -> bytes:

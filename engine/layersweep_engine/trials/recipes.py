@@ -89,6 +89,8 @@ class Recipe:
     inputs: int
     """Of a plain network."""
     outputs: int
+    independent: bool
+    """Whether nearly every row tells something new, as the evidence for a penalty assumes."""
     seconds: float | None
     """The time budget."""
 
@@ -126,7 +128,8 @@ class Recipe:
         parameters = (self.inputs + 1) * self.outputs
         work = (self.training_rows * self.outputs + parameters) * parameters**2
         exact = replace(_FULL_BATCH, weight_decay=0.0, preprocessing=PREPROCESSING)
-        if work <= _MOST_EXACT_WORK and parameters <= SOLVERS["lm"].most_parameters:
+        is_small = work <= _MOST_EXACT_WORK and parameters <= SOLVERS["lm"].most_parameters
+        if is_small and (self.independent or self.training_rows > _MOST_RIDGE_ROWS):
             return replace(exact, solver="lm", epochs=100)
         if self.training_rows <= _MOST_RIDGE_ROWS:
             return replace(exact, solver="lbfgs", epochs=100, tuned_penalty=True)

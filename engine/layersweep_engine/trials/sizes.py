@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-_LOWEST = 3
-_CLASS_FLOOR = 0.04
+LOWEST = 2
+"""The level that larger networks reach is the mean of so many of the lowest losses."""
+_CLASS_FLOOR = 0.025
 _NUMBER_FLOOR = 2e-5
 
 
@@ -21,7 +22,7 @@ class Tolerance:
 
     def level(self, losses: Sequence[float]) -> float:
         """What the larger networks reach. The lowest loss alone would be partly luck."""
-        lowest = sorted(losses)[:_LOWEST]
+        lowest = sorted(losses)[:LOWEST]
         return min(fmean(lowest), self.limit(lowest[0]))
 
     def limit(self, level: float) -> float:

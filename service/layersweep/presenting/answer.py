@@ -159,8 +159,7 @@ class Answer:
         units = f"{settings.activation} units, " if pick.layers else ""
         bins = f", with {settings.bins} bins a column" if settings.bins else ""
         if settings.teachers:
-            made_up = f"{settings.made_up_rows:,} real and made-up rows"
-            return f"{units}taught by the best trials' predictions on {made_up}"
+            return f"{units}taught by the best trials' predictions for real and made-up rows"
         return f"{units}trained on the rows by {settings.solver}{bins}"
 
     def _expect(self, estimate: Estimate) -> str:

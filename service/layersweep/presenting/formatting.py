@@ -23,6 +23,11 @@ def format_score(value: float | None, metric: str) -> str:
     return f"{value:,.{max(0, 3 - magnitude)}f}" if -5 < magnitude < 9 else f"{value:.3e}"
 
 
+def format_excess(share: float) -> str:
+    """Like `+12%`, or `40 times` where a percentage would be hard to read."""
+    return f"{round(100 * share):+}%" if share < 9 else f"{1 + share:,.0f} times"
+
+
 def format_duration(seconds: float) -> str:
     if seconds < 9.95:
         return f"{seconds:.1f} s"

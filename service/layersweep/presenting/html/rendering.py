@@ -58,6 +58,7 @@ def make_environment(*folders: Path) -> Environment:
         "count": count,
         "duration": formatting.format_duration,
         "describe_architecture": formatting.describe_architecture,
+        "excess": formatting.format_excess,
         "metric": lambda name: METRICS[name].label,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,

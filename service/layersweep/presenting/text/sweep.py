@@ -12,6 +12,7 @@ from layersweep.presenting.formatting import (
     describe_settings,
     differing_settings,
     format_duration,
+    format_excess,
     format_score,
 )
 from layersweep.presenting.landscape import map_trials
@@ -129,7 +130,7 @@ def _steps(answer: Answer) -> list[str]:
             cell.architecture,
             f"{cell.parameters:,}",
             answer.score(cell.score),
-            f"{cell.excess:+,.0%}",
+            format_excess(cell.excess),
             "simplest" if cell.trial == answer.findings.simplest else "",
         ]
         for cell in answer.steps
