@@ -95,8 +95,9 @@ def _marquardt(training: Training) -> Floats:
 
 
 def _marquardt_seconds(work: Workload) -> float:
+    # Multiply-adds in float64, to sum the normal equations and to solve them.
     products = work.parameters**2 * (work.rows + work.parameters) / 3
-    return 3 * work.rows * work.row_seconds + products / 1.5e10
+    return 3 * work.rows * work.row_seconds + products / 2e10
 
 
 SOLVERS = {
