@@ -1,11 +1,10 @@
 """A model as users hold it: raw rows in, their own labels or units out."""
 
-from collections.abc import Iterator
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from layersweep import pickles, tables
@@ -19,6 +18,10 @@ from layersweep_engine.networks.ensemble import Ensemble
 from layersweep_engine.spec.reading import FileOptions
 
 _PLAIN_FILE = FileOptions()
+
+
+class PredictionWarning(UserWarning):
+    """The model was guessing at some rows, or a file had more in it than rows of data."""
 
 
 class Model:
@@ -66,10 +69,13 @@ class Model:
             raise InputError("A regression model gives no probabilities. Use predict.")
         return self._outputs(rows, options)
 
-    def predict_batches(self, rows: tables.Source, **options: Any) -> Iterator[pl.DataFrame]:
-        """What `layersweep predict` writes, a batch at a time, so a file may exceed memory."""
+    def predict_batches(self, rows: tables.Source, **options: Any) -> tables.PredictionBatches:
+        """What `layersweep predict` writes, a batch at a time, so a file may exceed memory.
+
+        Once the batches are spent, their `notes` say what the command would.
+        """
         file_options = parse_file_options(options)
-        return tables.predict_batches(self._trained, rows, file_options, self._threads)
+        return tables.PredictionBatches(self._trained, rows, file_options, self._threads)
 
     def to_bytes(self, format: str = NATIVE) -> bytes:
         return EXPORT_FORMATS[format].write(self._trained)
@@ -89,8 +95,10 @@ class Model:
 
     def _outputs(self, rows: tables.Source, options: dict[str, Any]) -> NDArray[np.float64]:
         file_options = parse_file_options(options) if options else _PLAIN_FILE
-        features = tables.read_features(rows, self._trained.schema, file_options)
-        return self._trained.predict(features, self._threads)
+        outputs, notes = tables.predict_outputs(self._trained, rows, file_options, self._threads)
+        if notes:
+            warnings.warn(" ".join(notes), PredictionWarning, stacklevel=3)
+        return outputs
 
 
 def load(path: str | Path, threads: int | None = None) -> Model:

@@ -1,5 +1,6 @@
 """The HTTP API, as any client sees it."""
 
+import codecs
 import gzip
 import http.client
 import io
@@ -10,12 +11,15 @@ from pathlib import Path
 import httpx
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from prometheus_client.parser import text_string_to_metric_families
 
+from layersweep import tables
 from layersweep.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from layersweep.server.running import listen
 from layersweep.tables.limits import MAX_COLUMNS
 from tests.service.support import ENDLESS, EXAMPLE, QUICK, invoke
+from tests.service.tables.writers import WRITERS, as_file
 
 CONTENT = Path(EXAMPLE).read_bytes()
 
@@ -60,11 +64,58 @@ def test_upload_submit_follow_and_predict(service):
     assert service.http.post("/api/sweeps/2/predictions.csv", files=files).text == printed
     rows = {"rows": pl.read_csv(EXAMPLE)[:2].to_dicts()}
     predictions = service.http.post("/api/sweeps/2/predictions", json=rows).json()["predictions"]
-    expected = pl.read_csv(io.StringIO(printed))[:2].to_dicts()
+    expected = pl.read_csv(io.StringIO(printed))[:2].with_columns(row=pl.col("row") - 1).to_dicts()
     assert predictions == [pytest.approx(row) for row in expected]
     assert service.http.get("/api/sweeps/2/trials.csv").text == invoke("trials", 2, "--csv").stdout
     fits = service.http.get("/api/sweeps/2/trials/1/fits").json()
     assert [fit["fold"] for fit in fits] == [0, 1, 2]
+
+
+def test_each_format_is_swept_and_predicted_over_http(service):
+    table = pl.read_csv(EXAMPLE).select("mean_radius", "mean_texture", "diagnosis")[::5]
+    table = table.with_columns(pl.col("diagnosis").replace("benign", "gutartig ü"))
+    table = table.select(pl.format("S{}", pl.int_range(len(table))).alias("id"), pl.all())
+    service.client.run(table, **QUICK)
+    new = table[:4].with_columns(table[:4]["mean_radius"].scatter(2, 900.0))
+    expected = service.client.result(2).model().predict_batches(new)
+    expected = pl.concat(expected).drop("row")
+
+    for form in WRITERS:
+        content = as_file(form, table.with_columns(pl.col("diagnosis").str.head(3)))
+        assert service.client.inspect(tables.NamedFile(form, content)).rows == len(table)
+        files = {"file": (form, as_file(form, new.drop("diagnosis")))}
+        response = service.http.post("/api/sweeps/2/predictions.csv", files=files)
+        assert response.content.startswith(codecs.BOM_UTF8), response.text
+        assert_frame_equal(pl.read_csv(response.content).drop("row"), expected)
+        notes = json.loads(response.headers["layersweep-notes"])
+        assert notes[0] == "Predicted 4 rows."
+        assert "'mean_radius' far outside" in notes[-1]
+
+    answer = service.http.post("/api/sweeps/2/predictions", json={"rows": new.to_dicts()}).json()
+    assert [row["id"] for row in answer["predictions"]] == ["S0", "S1", "S2", "S3"]
+    assert "guessing at 1 row, the first being row 3" in answer["notes"][-1]
+
+
+def test_libsvm_is_swept_and_predicted_over_http(service):
+    content = "".join(f"{n % 2} 1:{n % 2 + n / 100} 2:{n % 7}\n" for n in range(60)).encode()
+    service.client.run(tables.NamedFile("table", content), **QUICK | {"target": "label"})
+    response = service.http.post("/api/sweeps/2/predictions.csv", files={"file": content})
+    assert pl.read_csv(response.content)["row"].to_list() == list(range(1, 61))
+
+
+def test_the_command_says_how_many_rows_it_predicted_and_where_it_guessed(swept, folder):
+    header, *rows = CONTENT.decode().splitlines()[:4]
+    (folder / "new.csv").write_text("\n".join([header, rows[0], "", "9" + rows[1], rows[2]]))
+    result = invoke("predict", 1, "new.csv")
+    output = pl.read_csv(result.stdout.encode())
+    assert output.select("row", pl.col("prediction", "warning").is_null()).rows() == [
+        (2, False, True),
+        (3, True, False),
+        (4, False, False),
+        (5, False, True),
+    ]
+    assert "Predicted 3 rows." in result.stderr
+    assert "guessing at 1 row, the first being row 4" in result.stderr
 
 
 def test_every_data_route_needs_the_token(service):

@@ -30,12 +30,17 @@ class Feature(Record):
     """Whether text that is not a number counts as a missing cell, rather than as a mistake."""
     fill_values: tuple[float, ...] = ()
     """Numbers that stood for a missing cell in this column."""
+    span: tuple[float, float] | None = None
+    """The least and the greatest value in training, as held. A model flags rows far outside."""
+    quartiles: tuple[float, float] | None = None
+    """Of the sizes of the values other than zero, as held. They show up another unit."""
 
 
 class Schema(Record):
     task: Task
     features: tuple[Feature, ...]
     targets: tuple[str, ...]
+    """In classification, several are one-hot: each is named after its class."""
     classes: tuple[str, ...] = ()
     label_type: str = "str"
     """The NumPy type that the classes had in the frame or array they came from."""
@@ -55,6 +60,13 @@ class Schema(Record):
     """Rows that stay with an earlier row, as they have the same features."""
     target_fill_values: tuple[tuple[str, float], ...] = ()
     """Each with the target in which it stood for a missing cell."""
+    identifiers: tuple[str, ...] | None = None
+    """The columns that name rows, to write beside predictions. None if that was not recorded."""
+    captions: tuple[str, ...] = ()
+    """The cells of rows that belonged to the header, such as units. New rows may have them too."""
+    encoding: str | None = None
+    """That of the source's text, unless it was Unicode."""
+    samples: Literal["rows", "columns"] = "rows"
 
     @property
     def outputs(self) -> int:

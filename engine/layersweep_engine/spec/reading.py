@@ -32,8 +32,8 @@ class FileOptions(Options):
     )
     sheet: str | None = Field(
         default=None,
-        description="The workbook's sheet: a name or a 1-based position. "
-        "By default, the first that holds a table.",
+        description="The workbook's sheet: a name or a 1-based position. By default, the first "
+        "with the columns that are needed. In a MATLAB or NumPy file, the variables, such as X,y.",
     )
     separator: Annotated[str | None, BeforeValidator(_parse_separator)] = Field(
         default=None, description="One character, or tab or space. Found unless given."
@@ -53,13 +53,18 @@ class FileOptions(Options):
     date_order: Literal["day-first", "month-first"] | None = Field(
         default=None, description="How to read a date like 01/02/2024. Found unless given."
     )
+    samples: Literal["rows", "columns"] | None = Field(
+        default=None,
+        description="Whether each row or each column is a sample. By default the rows, "
+        "unless the matrices of a MATLAB or NumPy file show otherwise.",
+    )
 
 
 class ReadingOptions(FileOptions):
     target: _Texts = Field(
         default=(),
         description="The column to predict: a name or a 1-based position. "
-        "Repeat it for several numeric outputs.",
+        "Repeat it for several numeric outputs, or for one-hot columns of classes.",
     )
     task: Task | None = Field(default=None, description="Found from the target unless given.")
     ignore: _Texts = Field(

@@ -70,6 +70,12 @@ class LocalBackend(Backend):
 
         return reading.inspect(self.store, table, parse_reading(options))
 
+    def inspect_leniently(self, table: Source | Upload, **options: Any) -> Inspection:
+        """The columns of a table that is refused for its cells, so that each can be settled."""
+        from layersweep.backend import reading
+
+        return reading.inspect(self.store, table, parse_reading(options), lenient=True)
+
     def preview(self, table: Source | Upload, **options: Any) -> Preview:
         from layersweep.backend import reading
 

@@ -21,9 +21,11 @@ from layersweep_workers.sweeps import Submission
 _readers = BoundedSemaphore(max(4, available_cores()))
 
 
-def inspect(store: Store, table: tables.Source | Upload, options: ReadingOptions) -> Inspection:
+def inspect(
+    store: Store, table: tables.Source | Upload, options: ReadingOptions, lenient: bool = False
+) -> Inspection:
     with _opened(store, table) as source:
-        return tables.inspect_table(source, options)
+        return tables.inspect_table(source, options, lenient)
 
 
 def preview(store: Store, table: tables.Source | Upload, spec: Spec) -> Preview:

@@ -1,5 +1,6 @@
 """Routes that use a finished sweep: predictions, model files and the report."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
@@ -26,6 +27,7 @@ from layersweep_engine.spec.reading import FileOptions
 from layersweep_engine.spec.values import one_of
 
 _CHUNK_BYTES = 2**20
+_LONGEST_HEADER = 3000
 _PICK = "`best`, `simplest`, or the id of a trial, which is then trained again."
 
 Pick = Annotated[str, Query(description=_PICK)]
@@ -40,7 +42,9 @@ class RowsRequest(ClientInput):
 
 class Predictions(BaseModel):
     predictions: list[dict[str, Any]]
-    """For each row, in order: `prediction`, then `p_<label>` for each class."""
+    """For each row, in order: `prediction`, `p_<label>`, `row`, identifiers and `warning`."""
+    notes: list[str]
+    """How many rows were predicted, and where the model is guessing."""
 
 
 class FileQuery(FileOptions, ClientInput):
@@ -53,7 +57,8 @@ def predict_rows(
 ) -> Predictions:
     """Predict rows given as JSON objects, keyed by column name."""
     batches = Model(backend.load_model(sweep, pick)).predict_batches(body.rows)
-    return Predictions(predictions=[row for batch in batches for row in batch.to_dicts()])
+    rows = [row for batch in batches for row in batch.to_dicts()]
+    return Predictions(predictions=rows, notes=batches.notes)
 
 
 @router.post(
@@ -62,15 +67,18 @@ def predict_rows(
 def predict_file(
     backend: Local, sweep: SweepId, file: UploadFile, query: Annotated[FileQuery, Query()]
 ) -> StreamingResponse:
-    """Predict the rows of a file, and answer with a CSV. The file is not kept."""
+    """Predict the rows of a file, and answer with a CSV. The file is not kept.
+
+    The header `Layersweep-Notes` holds the notes, as a JSON list.
+    """
     model = Model(backend.load_model(sweep, query.pick))
-    options = query.model_dump(exclude={"pick"})
+    batches = model.predict_batches(as_table(file), **query.model_dump(exclude={"pick"}))
     with ExitStack() as on_error:
         # Written whole first, so that a bad row near the end is an error and not a short file.
         output = on_error.enter_context(SpooledTemporaryFile(_CHUNK_BYTES))
-        tables.write_csv(model.predict_batches(as_table(file), **options), output)
+        tables.write_csv(batches, output)
         on_error.pop_all()
-    headers = download("predictions.csv")
+    headers = download("predictions.csv") | {"Layersweep-Notes": _as_header(batches.notes)}
     return StreamingResponse(_drain(output), headers=headers, media_type="text/csv")
 
 
@@ -97,6 +105,14 @@ def download_report(backend: Local, sweep: SweepId) -> HTMLResponse:
     sweep_id = backend.get_summary(sweep).id
     headers = download(f"sweep-{sweep_id}-report.html")
     return HTMLResponse(render_report(backend, sweep_id), headers=headers)
+
+
+def _as_header(notes: list[str]) -> str:
+    """In ASCII, and short enough for any proxy."""
+    while len(text := json.dumps(notes)) > _LONGEST_HEADER:
+        longest = max(notes, key=len)
+        notes = [each[: len(each) // 2] + "…" if each is longest else each for each in notes]
+    return text
 
 
 def _drain(file: IO[bytes]) -> Iterator[bytes]:

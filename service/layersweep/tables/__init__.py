@@ -22,11 +22,10 @@ if TYPE_CHECKING:
     from layersweep.tables.inspection import Inspection as Inspection
     from layersweep.tables.predicting.new_rows import read_features as read_features
     from layersweep.tables.predicting.new_rows import read_test as read_test
-    from layersweep.tables.predicting.new_rows import stream_features as stream_features
+    from layersweep.tables.predicting.predictions import PredictionBatches as PredictionBatches
     from layersweep.tables.predicting.predictions import class_labels as class_labels
-    from layersweep.tables.predicting.predictions import predict_batches as predict_batches
+    from layersweep.tables.predicting.predictions import predict_outputs as predict_outputs
     from layersweep.tables.predicting.predictions import predicted_values as predicted_values
-    from layersweep.tables.predicting.predictions import prediction_table as prediction_table
     from layersweep.tables.raw import NamedFile as NamedFile
     from layersweep.tables.raw import Source as Source
 
@@ -36,12 +35,12 @@ _EXPORTS = {
     "formats.parquet": ("to_parquet",),
     "formats.writing": ("write_csv",),
     "inspection": ("Inspection",),
-    "predicting.new_rows": ("read_features", "read_test", "stream_features"),
+    "predicting.new_rows": ("read_features", "read_test"),
     "predicting.predictions": (
         "class_labels",
-        "predict_batches",
+        "predict_outputs",
         "predicted_values",
-        "prediction_table",
+        "PredictionBatches",
     ),
     "raw": ("Source", "NamedFile"),
 }

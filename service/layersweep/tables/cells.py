@@ -1,5 +1,6 @@
 """Cells as text: tidying them, and telling which are missing."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -19,11 +20,29 @@ GAP_MARKERS = (
 )
 """Missing among numbers or dates, in any letter case. Among other text they may be values."""
 
+VALUE = r"[-+−－(<>]?[$€£]?[.,]?\d[-+\d.,．，:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf"
+"""What looks like a number or a date, as a name seldom does."""
+
+_VALUE = re.compile(VALUE)
+_FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}
 _PADDING = " \t\r\n\0\xa0\ufeff\u200b\u2009\u202f\u3000"
 
 
 def strip(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.strip_chars(_PADDING)
+
+
+def narrow(text: pl.Series) -> pl.Series:
+    """With full-width digits and signs, as East Asian keyboards type them, made plain."""
+    return text.str.replace_many(_FULL_WIDTH) if text.str.contains("[！-～]").any() else text
+
+
+def is_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell) is not None
+
+
+def is_present(cell: str) -> bool:
+    return cell.lower() not in GAP_MARKERS
 
 
 def tidy_text(cells: pl.Series, missing: Collection[str]) -> pl.Series:

@@ -29,10 +29,12 @@ class Table:
     inspection: Inspection
 
 
-def inspect_table(source: Source, options: ReadingOptions = _DEFAULTS) -> Inspection:
-    """How a source would be read. It needs no target."""
+def inspect_table(
+    source: Source, options: ReadingOptions = _DEFAULTS, lenient: bool = False
+) -> Inspection:
+    """How a source would be read. It needs no target. If `lenient`, no stray cell is an error."""
     with open_table(source, options) as table:
-        return make_inspection(type_table(table, options))
+        return make_inspection(type_table(table, options, lenient))
 
 
 def read_table(source: Source, options: ReadingOptions) -> Table:
@@ -53,6 +55,8 @@ def read_arrays(
     weights: Any = None,
 ) -> Table:
     """Read features, targets, groups and weights that come apart, as scikit-learn has them."""
+    if options.samples == "columns":
+        raise InputError("X and y take a row for each sample. Give X.T and y.T, without samples.")
     table = read_frame(X)
     batch, named = next(table.batches), table.named
     names = unique_names(table.headings)
@@ -73,7 +77,11 @@ def read_arrays(
         added = unique_names(table.headings)[start:]
         update[role] = tuple(added) if role == "target" else added[0]
     # Text that is given as labels is labels, whatever it looks like.
-    if options.task != "regression" and not columns[len(names)].dtype.is_numeric():
+    if (
+        options.task != "regression"
+        and len(update["target"]) == 1
+        and not columns[len(names)].dtype.is_numeric()
+    ):
         update["category"] = (*options.category, *update["target"])
     options = options.model_copy(update=update)
     table.batches = iter([Batch(columns, batch.rows)])
@@ -119,6 +127,10 @@ def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
         named=typed.named,
         missing=options.missing,
         decimal=typed.form.decimal or ".",
+        identifiers=typed.identifiers,
+        captions=typed.captions,
+        encoding=typed.form.legacy_encoding,
+        samples=typed.form.samples or "rows",
         group=None if typed.group is None else typed.columns[typed.group].name,
         order=None if typed.order is None else typed.columns[typed.order].name,
         repeated_rows=typed.repeats.rows if typed.repeats and joined is not None else 0,
@@ -130,10 +142,11 @@ def _build_dataset(typed: TypedTable, options: ReadingOptions) -> Dataset:
     )
     values = {column.name: column.values for column in typed.features}
     weight = typed.named_columns.weight
+    outputs = [labels] if labels else [target.column for target in targets]
     return Dataset(
         schema,
         assemble(schema.features, values, len(typed.rows)),
-        np.column_stack([target.values.values for target in targets]).astype(np.float64),
+        np.column_stack([column.values for column in outputs]).astype(np.float64),
         groups=typed.subjects if joined is None else joined,
         order=_times(typed),
         weights=None if weight is None else _weights(typed, weight),

@@ -10,6 +10,11 @@ MAX_LINE_CHARACTERS = 8_000_000
 # A workbook cannot be read in pieces, so its limits are lower.
 MAX_WORKBOOK_CELLS = 25_000_000
 MAX_WORKBOOK_BYTES = 10**9
+# Nor can these.
+MAX_TRANSPOSED_CELLS = 50_000_000
+MAX_JSON_CHARACTERS = 250_000_000
+MAX_JSON_VALUES = 10_000_000
+MAX_NESTED_BYTES = 10**9
 
 
 def check_limit(amount: float, limit: int, what: str) -> None:

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import count, takewhile
 
 from layersweep.wording import listing, quote
 from layersweep_engine.errors import InputError
@@ -35,6 +36,11 @@ def unique_names(headings: Sequence[str]) -> list[str]:
     return names
 
 
+def is_numbered(headings: list[str]) -> bool:
+    """As pandas names columns by default."""
+    return headings == list(map(str, range(len(headings))))
+
+
 class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
@@ -56,6 +62,13 @@ class NameIndex:
         if index is None and re.fullmatch(r"[0-9]{1,9}", typed):
             return int(typed) - 1 if 1 <= int(typed) <= len(self.names) else None
         return index
+
+    def family(self, typed: str) -> list[int]:
+        """T_1, T_2 and so on, which are a matrix's columns, if no column is called T itself."""
+        if self.position(typed) is not None:
+            return []
+        members = (self.get(f"{typed}_{number}") for number in count(1))
+        return [index for index in takewhile(lambda i: i is not None, members) if index is not None]
 
     def find(self, typed: str, option: str) -> int:
         if (index := self.position(typed)) is not None:

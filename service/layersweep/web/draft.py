@@ -3,7 +3,9 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from layersweep.backend import Backend, Preview
+from layersweep.backend import Preview
+from layersweep.backend.local import LocalBackend
+from layersweep.errors import MissingExtraError
 from layersweep.tables.inspection import ColumnReport, Inspection
 from layersweep.web.form import COLUMN_USES, SECTIONS, FormValues
 from layersweep_engine.errors import InputError
@@ -18,7 +20,7 @@ class Draft:
     sections = SECTIONS
     column_uses = COLUMN_USES
 
-    def __init__(self, backend: Backend, form: FormValues) -> None:
+    def __init__(self, backend: LocalBackend, form: FormValues) -> None:
         self._backend, self._form = backend, form
         self.upload = backend.get_upload(form.get("upload"))
         self.test = backend.get_upload(form.get("test")) if form.get("test") else None
@@ -28,12 +30,13 @@ class Draft:
         self.inspection: Inspection | None = None
         try:
             self._read()
-        except InputError as error:
+        except (InputError, MissingExtraError) as error:
             self.problem = str(error)
             # The columns stay in view, since that is where most mistakes are put right.
-            with suppress(InputError):
-                options = form.options(FileOptions.model_fields)
-                self.inspection = backend.inspect(self.upload, **options)
+            for inspect in (backend.inspect, backend.inspect_leniently):
+                with suppress(InputError, MissingExtraError):
+                    options = form.options(FileOptions.model_fields)
+                    self.inspection = self.inspection or inspect(self.upload, **options)
 
     @property
     def form_in_words(self) -> str:
@@ -47,6 +50,7 @@ class Draft:
             separator and f"separated by {separator}",
             "decimal comma" if form.decimal == "," else None,
             form.sheet and f"sheet “{form.sheet}”",
+            "samples in columns" if form.samples == "columns" else None,
         ]
         return ", ".join(filter(None, parts))
 

@@ -21,7 +21,7 @@ COLUMN_USES = {
 }
 """The options that name a column. They are chosen in its row of the table."""
 
-_LABELS = {"arch": "Exact architectures", "header": "Header row", "missing": "Missing marker"}
+_LABELS = {"arch": "Exact architectures", "header": "Header row", "missing": "Missing markers"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,8 @@ class Field:
 def _field(name: str) -> Field:
     info = Spec.model_fields[name]
     default = ", ".join(info.default) if isinstance(info.default, tuple) else info.default
+    if isinstance(default, bool):
+        default = "on" if default else "off"
     return Field(
         name,
         _LABELS.get(name, name.replace("_", " ").capitalize()),
@@ -65,7 +67,9 @@ SECTIONS = [
     Section("Search", "Layers, sizes and budget", SearchOptions.model_fields),
     Section("Validation", "Folds, metric and test file", [*ValidationOptions.model_fields, "task"]),
     Section("Training", "A list like relu,tanh is searched", TrainingOptions.model_fields),
-    Section("File format", "For a file that was misread", FileOptions.model_fields),
+    Section(
+        "File format", "For a file that was misread", [*FileOptions.model_fields, "keep_extremes"]
+    ),
 ]
 
 
@@ -75,6 +79,7 @@ class FormValues:
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
         given = [(name, value) for name, value in pairs if value.strip()]
         self._values = {name: value.strip() for name, value in given}
+        self.markers = list(dict.fromkeys(v.strip() for name, v in given if name == "missing"))
         uses = (value.partition(":") for name, value in given if name == "use")
         self.uses = {column: use for use, _, column in uses if use in COLUMN_USES}
 
@@ -86,11 +91,15 @@ class FormValues:
 
     def options(self, names: Iterable[str] = Spec.model_fields) -> dict[str, Any]:
         options = {name: self._columns(name) or self.get(name) for name in names}
+        if "missing" in options:
+            options["missing"] = self.markers
         return {name: value for name, value in options.items() if value}
 
     def _columns(self, use: str) -> list[str] | str:
         target = self.get("target")
-        columns = [name for name, given in self.uses.items() if given == use and name != target]
+        columns = [name for name, given in self.uses.items() if given == use]
+        if use not in ("number", "category"):  # A target has no other role.
+            columns = [name for name in columns if name != target]
         if use == "target":
             return [target, *columns] if target else []
         if Spec.model_fields[use].default == ():

@@ -20,6 +20,8 @@ from layersweep_engine.sweep.preprocessing import learn_input_rules
 
 ROWS = 120
 
+pytestmark = pytest.mark.filterwarnings("ignore::layersweep.model.PredictionWarning")
+
 
 def open_session(content):
     onnx.checker.check_model(content, full_check=True)
@@ -67,7 +69,7 @@ def untrained_model(frame, y, class_weights=None, **options):
     output = "softmax" if classes > 2 else "logistic" if classes else "identity"
     networks = []
     for scaling, bins, share in ("standard", 0, 0.5), ("robust", 8, 0.3), ("robust", 8, 0.2):
-        input_rules = learn_input_rules(dataset, np.arange(dataset.rows), scaling, bins)
+        input_rules = learn_input_rules(dataset, np.arange(dataset.rows), scaling, bins, 2)
         sizes = len(input_rules), 7, outputs
         network = Network(
             sizes, "tanh", output, input_rules=input_rules, columns=len(schema.features)
@@ -202,3 +204,14 @@ def test_a_swept_model_agrees():
     prediction, probabilities = run(result.model().to_bytes("onnx"), frame)
     np.testing.assert_allclose(probabilities, result.predict_proba(frame), atol=1e-5)
     assert prediction.tolist() == result.predict(frame).tolist()
+
+
+def test_fill_values_and_huge_inputs_are_missing():
+    frame = mixed_frame()
+    frame.loc[0, "dose"] = -9999
+    model = untrained_model(frame, np.linspace(0, 1, ROWS))
+    assert model.schema.features[0].fill_values == (-9999,)
+    new = frame.iloc[[1] * 3].assign(dose=[np.nan, -9999, 3e38])
+
+    assert_agrees(model, new)
+    assert len(set(run(to_onnx(model), new)[0].round(6))) == 1

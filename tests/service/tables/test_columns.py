@@ -165,3 +165,55 @@ def test_an_impossible_date_is_named():
 )
 def test_what_resembles_a_date_or_a_number_stays_a_category(cells):
     assert report(inspect(csv_of(x=cells * 3)), "x").kind == "category"
+
+
+def test_full_width_digits_are_digits():
+    table = read(
+        csv_of(x=["１２", "－３．５", "7"], day=["２０２４/０１/０２", "2024/1/3", "2024/1/5"])
+    )
+    assert (column(table, "x"), column(table, "day")) == ([12, -3.5, 7], [0, 1, 3])
+
+
+def test_equal_numbers_are_one_label():
+    labels = ["1.0000000e+00", "-1.0000000e+00", "+1", "１", "0.50", ".5", "-0", "0"]
+    dataset = read(csv_of(x=measurements(8), y=labels), task="classification").dataset
+    assert dataset.labels.tolist() == [3, 0, 3, 3, 2, 2, 1, 1]
+    test = tables.read_test(upload("x,y\n1,-1\n2,1.00\n3,5e-1\n"), dataset.schema)
+    assert test.labels.tolist() == [0, 3, 2]
+    mixed = read(csv_of(x=["1", "1.0", "2", "3+", "3+", "many"] * 3)).dataset.schema
+    assert len(mixed.features[0].levels) == 4
+
+
+def test_times_past_a_day_are_durations():
+    cells = [f"{hours}:30" for hours in range(0, 48, 2)]
+    table = read(csv_of(elapsed=cells, y=cells[::-1]), task="regression", order="none")
+    assert column(table, "elapsed") == [3600 * hours + 1800 for hours in range(0, 48, 2)]
+    test = tables.read_test(upload("elapsed,y\n01:00:30,0:01\n"), table.dataset.schema)
+    assert (test.features.tolist(), test.targets.tolist()) == ([[3630]], [[60]])
+
+
+def test_a_label_called_na_is_never_dropped_in_silence():
+    text = csv_of(x=measurements(9), y=["EU", "NA", "AS"] * 3)
+    with pytest.raises(InputError, match=r"'NA' in 3 rows.*--category y.*--missing NA"):
+        read(text)
+    assert read(text, missing="NA").dataset.schema.classes == ("AS", "EU")
+    notes = read(text.replace("EU", "Europe")).inspection.notes
+    assert any("'NA' in 3 rows of 'y' is read as missing" in note for note in notes)
+
+
+@pytest.mark.parametrize("marker", [-999, -9900, -9999.9])
+def test_a_run_of_nines_far_below_the_rest_is_missing_however_common(marker):
+    text = csv_of(x=measurements(30), y=[marker] * 10 + measurements(20))
+    assert read(text).dataset.targets.ravel().tolist() == measurements(20)
+    assert read(text, keep_extremes=True).dataset.rows == 30
+
+
+def test_one_hot_targets_are_classes():
+    text = csv_of(x=measurements(6), cat=[1, 0, 0] * 2, dog=[0, 1, 0] * 2, y=[0, 0, 1] * 2)
+    targets = ["cat", "dog", "y"]
+    dataset = read(text, target=targets).dataset
+    assert (list(dataset.schema.classes), dataset.labels.tolist()) == (targets, [0, 1, 2] * 2)
+    assert read(text, target=targets, task="regression").dataset.targets.shape == (6, 3)
+    assert read(text, target=targets[:2]).dataset.schema.task == "regression"
+    with pytest.raises(InputError, match="must be 1 and the others 0"):
+        tables.read_test(upload("x,cat,dog,y\n1,1,1,0\n"), dataset.schema)

@@ -111,3 +111,8 @@ def test_a_feature_may_be_called_target():
 def test_mistakes_in_arrays(X, y, message):
     with pytest.raises(InputError, match=message):
         tables.read_arrays(X, y)
+
+
+def test_byte_labels_in_another_encoding_stay_apart():
+    y = np.array([word.encode("cp1251") for word in ("да", "он", "да")])
+    assert tables.read_arrays(np.eye(3), y).dataset.labels.tolist() == [0, 1, 0]

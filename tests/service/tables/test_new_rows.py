@@ -142,17 +142,17 @@ def written(frames):
     [
         (
             {"task": "classification", "targets": ("y",), "classes": ("007", "<=50K")},
-            "prediction,p_007,p_<=50K\n<=50K,0.25,0.75\n007,1.0,0.0\n",
+            "prediction,p_007,p_<=50K,row,warning\n<=50K,0.25,0.75,2,\n007,1.0,0.0,3,\n",
         ),
         (
             {"task": "regression", "targets": ("u", "v")},
-            "prediction_u,prediction_v\n0.25,0.75\n1.0,0.0\n",
+            "prediction_u,prediction_v,row,warning\n0.25,0.75,2,\n1.0,0.0,3,\n",
         ),
     ],
 )
 def test_the_prediction_table(fields, expected):
     assert (
-        written(tables.predict_batches(Echo(**fields), upload("a,b\n.25,.75\n1,0\n"))) == expected
+        written(tables.PredictionBatches(Echo(**fields), upload("a,b\n.25,.75\n1,0\n"))) == expected
     )
 
 

@@ -7,12 +7,12 @@ import io
 import numpy as np
 import polars as pl
 import pytest
-import xlsxwriter
 
 from layersweep import tables
 from layersweep.tables import limits
 from layersweep_engine.errors import InputError
 from tests.service.tables.support import column, csv_of, measurements, read, report, upload
+from tests.service.tables.writers import workbook
 
 ARFF = """% A comment, with commas
 $ and a comment that lost its sign
@@ -27,16 +27,6 @@ $ and a comment that lost its sign
 ?,3,'a, b',1
 2.5,?,'a, b',0
 """
-
-
-def workbook(**sheets):
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return buffer.getvalue()
 
 
 def parquet(frame):
@@ -158,3 +148,9 @@ def test_a_local_file_to_predict_may_pass_the_limits(monkeypatch, tmp_path):
     assert len(tables.read_features(tmp_path / "new.csv", schema)) == 20
     with pytest.raises(InputError, match="limit"):
         tables.read_features(upload(text), schema)
+
+
+def test_the_sheet_that_has_the_target_is_read():
+    codebook = [["name", "meaning"], *([name, "text"] for name in [*"abcdefghijklmnopqrstuvwxy"])]
+    content = workbook(codebook=codebook, data=[["x", "y"], [5, 6], [7, 8]])
+    assert read(content).inspection.form.sheet == "data"

@@ -11,7 +11,9 @@ import pytest
 
 from layersweep import tables
 from layersweep.tables.formats import delimited
+from layersweep.tables.predicting.new_rows import stream_rows
 from layersweep_engine.errors import InputError
+from layersweep_engine.spec.reading import FileOptions
 from tests.service.tables.support import column, csv_of, inspect, measurements, read, upload
 
 HEADER = "size,city,dose,y\n"
@@ -151,7 +153,7 @@ def test_a_last_row_that_is_graded_average_is_data():
         (CLEAN + '1,"Bern,5,no\n' + ROWS, "Row 7 has a quote that is never closed"),
         ("a b y\n1 2 3\n4 5\n6 7 8\n2 2 2\n", "Row 3 has 2 cells"),
         ("a,b,y\n1,9,3,4,2\n5,2,7,8,1\n", "header names 3 columns"),
-        ('[{"a": 1, "y": 2}]', "not a table"),
+        ("<html><table></table></html>", "not a table"),
         (bytes(range(256)) * 4, "not a table"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged"),
         (zipped(a=CLEAN, b=CLEAN), "zip archive of 'a', 'b'"),
@@ -204,6 +206,27 @@ class TestSeveralBlocks:
     def test_new_rows_stream_in_order(self):
         text = csv_of(x=measurements(200))
         table = read(text)
-        batches = list(tables.stream_features(upload(text), table.dataset.schema))
+        stream = stream_rows(upload(text), table.dataset.schema, FileOptions(), [])
+        batches = [each.features for each in stream]
         assert len(batches) > 2
         assert np.concatenate(batches).ravel().tolist() == column(table, "x") == measurements(200)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["Size (µm)", "crème", "château"]),
+        ("cp1251", ["место", "север", "восток"]),
+        ("koi8-r", ["место", "север", "восток"]),
+        ("cp1250", ["płeć", "Łódź", "Kraków"]),
+        ("cp1253", ["πόλη", "Αθήνα", "Πάτρα"]),
+        ("cp932", ["場所", "東京", "大阪"]),
+        ("gbk", ["城市", "北京", "上海"]),
+        ("cp949", ["도시", "서울", "부산"]),
+    ],
+)
+def test_the_encoding_is_found(encoding, words):
+    name, *levels = words
+    text = csv_of(x=measurements(300), **{name: levels * 150})
+    feature = read(text.encode(encoding)).dataset.schema.features[1]
+    assert (feature.column, set(feature.levels)) == (name, set(levels))

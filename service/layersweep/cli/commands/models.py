@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -15,7 +15,7 @@ from layersweep.cli.outputs import confirm_written, open_output, output_flag
 from layersweep.cli.printing import say
 from layersweep.export.catalogue import EXPORT_FORMATS, NATIVE, format_of
 from layersweep.presenting.text.terminal import note, plain
-from layersweep.wording import COMPILING, count
+from layersweep.wording import COMPILING
 from layersweep_engine import kernels
 from layersweep_engine.errors import InputError
 
@@ -24,7 +24,20 @@ if TYPE_CHECKING:
 
     from layersweep.model import Model
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".tsv", ".gz", ".zip")
+_OTHER_FORMATS = (
+    ".xlsx",
+    ".xls",
+    ".parquet",
+    ".tsv",
+    ".gz",
+    ".zip",
+    ".mat",
+    ".npy",
+    ".npz",
+    ".sav",
+    ".dta",
+    ".jsonl",
+)
 _SUFFIXES = ", ".join(
     f"{each.suffix} for {each.label}" for name, each in EXPORT_FORMATS.items() if name != NATIVE
 )
@@ -54,8 +67,9 @@ def predict_command(
 ) -> None:
     """Predict the rows of DATA, with a sweep's model or a model file.
 
-    Writes a CSV row for each row, in order: `prediction`, then `p_<label>` for each class.
-    The columns of DATA may come in any order, and the file may be larger than memory.
+    Writes a CSV row for each row, in order: `prediction`, `p_<label>` for each class, the `row`
+    of DATA and its identifiers, and a `warning` where the model is guessing. The columns of DATA
+    may come in any order, and the file may be larger than memory.
     """
     from layersweep.model import load
 
@@ -75,14 +89,16 @@ def predict_command(
     batches = model.predict_batches(data, **options)
     if output and output != Path("-"):
         with open_output(output, data, origin) as file:
-            rows = _write_predictions(batches, file, as_json)
-        note(f"Wrote {output}: {count(rows, 'row')}.")
+            _write_predictions(batches, file, as_json)
+        note(f"Wrote {output}.")
     elif sys.stdout.isatty():
         screen = io.BytesIO()
         _write_predictions(batches, screen, as_json)
-        say("\n".join(map(plain, screen.getvalue().decode().splitlines())))
+        say("\n".join(map(plain, screen.getvalue().decode("utf-8-sig").splitlines())))
     else:
         _write_predictions(batches, sys.stdout.buffer, as_json)
+    for sentence in batches.notes:
+        note(sentence)
 
 
 @flags.command("export", "export last -o best.model", "export 12 --pick simplest -o simplest.onnx")
@@ -112,20 +128,11 @@ def _load_from_sweep(
         return Model(backend.load_model(summary.id, pick or "best"), threads), summary.source
 
 
-def _write_predictions(batches: Iterable["DataFrame"], file: BinaryIO, as_json: bool) -> int:
+def _write_predictions(batches: Iterable["DataFrame"], file: BinaryIO, as_json: bool) -> None:
     from layersweep import tables
 
-    rows = 0
-
-    def counted() -> Iterator["DataFrame"]:
-        nonlocal rows
-        for batch in batches:
-            rows += len(batch)
-            yield batch
-
-    (_write_json if as_json else tables.write_csv)(counted(), file)
+    (_write_json if as_json else tables.write_csv)(batches, file)
     file.flush()
-    return rows
 
 
 def _write_json(batches: Iterable["DataFrame"], file: BinaryIO) -> None:

@@ -6,7 +6,7 @@ import polars as pl
 from layersweep.export.onnx.graph import Graph, Tensor
 from layersweep.tables import MISSING_MARKERS
 from layersweep.tables.columns.dates import TIME_OF_DAY
-from layersweep.tables.columns.features import is_unchanged
+from layersweep.tables.columns.features import HUGE, is_unchanged
 from layersweep.tables.columns.numbers import Notation
 from layersweep.tables.predicting.matching import UNSEEN, Levels
 from layersweep_engine.data.schema import Feature, Schema
@@ -22,7 +22,7 @@ def read_features(graph: Graph, schema: Schema) -> Tensor:
         for feature in schema.features
     ]
     table = graph("Concat", *features, axis=0)
-    return graph("Where", graph("IsInf", table), np.nan, table)
+    return graph("Where", graph("Greater", graph("Abs", table), HUGE), np.nan, table)
 
 
 def _read_column(graph: Graph, schema: Schema, feature: Feature) -> Tensor:
@@ -38,7 +38,8 @@ def _read_column(graph: Graph, schema: Schema, feature: Feature) -> Tensor:
             default_float=UNSEEN,
         )
     cells = graph.input(feature.column, np.float64, f"{_meaning(feature)}; NaN if missing.")
-    for marker in () if feature.date_format else Notation(schema.missing).missing_values:
+    markers = () if feature.date_format else Notation(schema.missing).missing_values
+    for marker in (*markers, *feature.fill_values):
         is_marked = graph("Equal", cells, graph.constant(marker, np.float64))
         cells = graph("Where", is_marked, graph.constant(np.nan, np.float64), cells)
     return cells

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from layersweep.tables.cells import is_gap, strip
+from layersweep.tables.cells import is_gap, narrow, strip
 from layersweep.tables.columns.numbers import Parsed
 from layersweep_engine.arrays import Doubles
 
@@ -35,7 +35,7 @@ def parse_dates(
     if cells.dtype.is_temporal():
         format_ = TIME_OF_DAY if cells.dtype == pl.Time else ISO
         return Parsed(_seconds(cells), np.empty(0, np.int64)), format_
-    text = strip(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    text = narrow(strip(cells.fill_nan(None) if cells.dtype.is_float() else cells))
     text = text.set(is_gap(text, missing), None)
     distinct = text.drop_nulls().unique(maintain_order=True)
     sample = distinct.gather_every(len(distinct) // _SAMPLE_CELLS + 1)
@@ -63,7 +63,7 @@ def dates_from_numbers(numbers: pl.Series) -> pl.Series:
 
 def may_hold_dates(text: pl.Series) -> bool:
     """A quick look that spares most columns of text the trial of every format."""
-    sample = text.drop_nulls().head(100)
+    sample = narrow(text.drop_nulls().head(100))
     return bool(sample.str.contains(_DATE_LIKE).sum() > len(sample) / 2)
 
 

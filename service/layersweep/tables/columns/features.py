@@ -7,10 +7,14 @@ import numpy as np
 
 from layersweep.tables.columns.dates import TIME_OF_DAY
 from layersweep.tables.columns.kinds import Column
-from layersweep.tables.columns.numbers import Values
+from layersweep.tables.columns.numbers import Values, blank_markers
 from layersweep_engine.arrays import Floats
 from layersweep_engine.data.schema import Feature
 
+HUGE = 1e17
+"""No feature of a training table comes near this. Past it, a network's sums could overflow."""
+
+_SAMPLE_CELLS = 500
 _DAY = 86_400.0
 _WEEK = 7 * _DAY
 _YEAR = 365.2425 * _DAY
@@ -24,6 +28,8 @@ def describe(column: Column, fill_values: tuple[float, ...] = ()) -> list[Featur
         return [
             Feature(
                 column=column.name,
+                span=_span(column, origin, unit),
+                quartiles=None if origin else _quartiles(column, unit),
                 origin=origin,
                 unit=unit,
                 suffix=column.suffix,
@@ -52,13 +58,13 @@ def assemble(features: Sequence[Feature], values: Mapping[str, Values], rows: in
             part = block[:, : rows - start]
             for feature, out in zip(features, part, strict=True):
                 out[:] = _transform(feature, values[feature.column][start : start + _BLOCK_ROWS])
-            table[start : start + _BLOCK_ROWS] = blank_infinities(part).T
+            table[start : start + _BLOCK_ROWS] = part.T
     return table
 
 
-def blank_infinities(table: Floats) -> Floats:
-    infinite = np.isinf(table)
-    return np.where(infinite, np.float32("nan"), table) if infinite.any() else table
+def blank_huge(table: Floats) -> Floats:
+    huge = np.abs(table) > HUGE
+    return np.where(huge, np.float32("nan"), table) if huge.any() else table
 
 
 def is_unchanged(feature: Feature) -> bool:
@@ -78,12 +84,25 @@ def suits_float32(values: Values) -> bool:
 
 def _transform(feature: Feature, values: Values) -> Values:
     if feature.fill_values:
-        values = np.where(np.isin(values, feature.fill_values), np.nan, values)
+        values = blank_markers(values, list(feature.fill_values))
     if is_unchanged(feature):
         return values
     scaled = (values.astype(np.float64) - feature.origin) / feature.unit
     # Rounded, so that the same hour gives the same value on every day.
     return np.cos(2 * np.pi * scaled).round(6) if feature.cyclic else scaled
+
+
+def _span(column: Column, origin: float, unit: float) -> tuple[float, float]:
+    low, high = (float(np.float32((each - origin) / unit)) for each in column.span)
+    return low, high
+
+
+def _quartiles(column: Column, unit: float) -> tuple[float, float] | None:
+    sample = column.values[:: len(column.values) // _SAMPLE_CELLS + 1]
+    sizes = np.abs(sample / np.float64(unit)).astype(np.float32)
+    sizes = np.sort(sizes[sizes > 0])
+    quarter = len(sizes) // 4
+    return (float(sizes[quarter]), float(sizes[-1 - quarter])) if quarter else None
 
 
 def _float32_frame(low: float, high: float) -> tuple[float, float]:
@@ -112,4 +131,4 @@ def _describe_date(column: Column) -> list[Feature]:
         for period in periods
         for shift in (0.0, 0.25)
     ]
-    return [trend, *waves]
+    return [trend.model_copy(update={"span": _span(column, low, _DAY)}), *waves]

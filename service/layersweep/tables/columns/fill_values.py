@@ -3,6 +3,7 @@
 Left in, one of them would set the column's scale, and all the others would look alike.
 """
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ _GAP = 30
 _HUGE = 1e20
 _HUGE_GAP = 1e9
 """A huge value that is this many times the others is a fill value, however common it is."""
+_NINES = re.compile(r"-99+0*(\.9+)?")
 _RARE_SHARE = 0.01
 _RARE_CELLS = 2
 _FEWEST_CELLS = 20
@@ -24,7 +26,13 @@ _SAMPLE_CELLS = 1000
 
 
 def find_fill_values(column: Column) -> tuple[float, ...]:
-    if column.kind != "number" or not _may_hold_any(column):
+    if column.kind != "number":
+        return ()
+    if _starts_with_nines(column):
+        low = column.span[0]
+        rest = replace(column, values=np.where(column.values == low, np.nan, column.values))
+        return (low, *find_fill_values(rest))
+    if not _may_hold_any(column):
         return ()
     return tuple(_find(np.sort(column.present).astype(np.float64)).tolist())
 
@@ -39,6 +47,15 @@ def blank_fill_values(column: Column, found: tuple[float, ...], rows: Indices) -
     )
     values = np.where(filled, np.nan, column.values)
     return replace(column, values=values, notes=(note, *column.notes))
+
+
+def _starts_with_nines(column: Column) -> bool:
+    """Whether the least value is like -999 or -9900 and far below the others, however common."""
+    low = column.span[0]
+    if low > -900 or not _NINES.fullmatch(f"{low:.7g}"):
+        return False
+    others = column.present[column.present != low]
+    return len(np.unique(others)) > 1 and bool(others.min() > low / 4)
 
 
 def _may_hold_any(column: Column) -> bool:

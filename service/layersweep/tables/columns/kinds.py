@@ -16,6 +16,7 @@ from layersweep.tables.columns.dates import (
     parse_dates,
 )
 from layersweep.tables.columns.numbers import (
+    DURATION,
     Notation,
     Parsed,
     Values,
@@ -32,7 +33,8 @@ from layersweep_engine.errors import InputError
 from layersweep_engine.spec.reading import FileOptions
 
 FEW_VALUES = 10
-_STARTS_AS_NUMBER = r"^(?:[A-Z]{1,2}\$)?\W*[0-9]"
+_STARTS_AS_NUMBER = r"^(?:[A-Z]{1,2}\$)?\W*\d"
+_PAST_A_DAY = r"^(?:2[5-9]|[3-9][0-9]|[0-9]{3,}):|^24:(?:0[1-9]|[1-5])"
 
 Forced = Literal["number", "category", "declared", "unchecked"]
 """A kind that the user gave, categories that the source declares, or a column of no use, whose
@@ -114,6 +116,10 @@ class ColumnReader:
         if infinite := int(np.count_nonzero(np.isinf(values))):
             values = np.where(np.isinf(values), np.nan, values)
             notes.append(f"{quote(name)} has {count(infinite, 'infinite value')}, read as missing.")
+        if suffix == DURATION:
+            notes.append(
+                f"{quote(name)} holds durations, read as hours:minutes and held in seconds."
+            )
         if parsed.doubtful:
             notes.append(
                 f"In {quote(name)}, the comma of {quote(parsed.doubtful)} is read as grouping "
@@ -136,7 +142,13 @@ class ColumnReader:
         self, name: str, text: pl.Series, rows: Indices, forced: Forced | None
     ) -> Column:
         distinct = text.drop_nulls().unique()
-        if may_hold_dates(text) and (dates := self._dates(name, text, rows, forced)):
+        # The hours of a clock end at 24, and those of a stopwatch go on.
+        is_elapsed = distinct.str.contains(_PAST_A_DAY).any()
+        if (
+            not is_elapsed
+            and may_hold_dates(text)
+            and (dates := self._dates(name, text, rows, forced))
+        ):
             return dates
         if distinct.is_empty() or distinct.str.contains(_STARTS_AS_NUMBER).any():
             suffix = find_suffix(text) if len(distinct) > FEW_VALUES else ""

@@ -9,13 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from layersweep.tables.cells import is_gap, strip
+from layersweep.tables.cells import is_gap, narrow, strip
 from layersweep_engine.arrays import Indices
 
 Mark = Literal[".", ","]
 Values = NDArray[np.floating[Any]]
 """float64, or float32 where the source has no more, or a feature would keep no more."""
 
+DURATION = "h:mm:ss"
+"""In place of a suffix: the numbers are written as hours, minutes and maybe seconds."""
+
+_ELAPSED = r"^(?<hours>[0-9]+):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?$"
 _SAMPLE_CELLS = 200_000
 _DECORATION = r"^(?:US|R|A|C)?[$€£¥₹]\s*|\s*[$€£¥₹%]$"
 _SUFFIX = r"^[-+−]?[0-9][0-9.,]*\s*([\p{L}°][\p{L}°/²³. ]{0,14})$"
@@ -52,12 +56,17 @@ def find_decimal(columns: Sequence[pl.Series]) -> Mark | None:
     """The decimal mark that the first rows of a table show beyond doubt, if any."""
     rows = max(10, _SAMPLE_CELLS // max(len(columns), 1))
     text = [cells.head(rows) for cells in columns if cells.dtype == pl.String]
-    return _evident_mark(_strip_units(strip(pl.concat(text)), ""), margin=20) if text else None
+    return (
+        _evident_mark(_strip_units(narrow(strip(pl.concat(text))), ""), margin=20) if text else None
+    )
 
 
 def find_suffix(text: pl.Series) -> str:
     """The unit that follows nearly every number of a column, or nothing."""
-    suffixes = text.drop_nulls().head(1000).str.extract(_SUFFIX)
+    sample = narrow(text.drop_nulls().head(1000))
+    if sample.str.contains(_ELAPSED).sum() > len(sample) / 2:
+        return DURATION
+    suffixes = sample.str.extract(_SUFFIX)
     commonest = suffixes.drop_nulls().mode()
     if len(commonest) == 1 and (suffixes == commonest[0]).sum() >= 0.9 * len(suffixes):
         return str(commonest[0])
@@ -78,7 +87,8 @@ def parse_numbers(cells: pl.Series, notation: Notation, suffix: str = "") -> Par
 
 def blank_markers(values: NDArray[Any], markers: list[float]) -> Values:
     # In float32, -999.9 equals only its own rounding.
-    rounded = np.array(markers, np.float32 if values.dtype == np.float32 else np.float64)
+    with np.errstate(over="ignore"):
+        rounded = np.array(markers, np.float32 if values.dtype == np.float32 else np.float64)
     return np.where(np.isin(values, rounded), np.nan, values)
 
 
@@ -89,7 +99,7 @@ def _parse_text(text: pl.Series, notation: Notation, suffix: str) -> Parsed:
     # Mostly what is left is a few NA, and then the slow rules need see only those.
     if is_gap(strip(text.filter(plain.is_null())), notation.missing).all():
         return Parsed(plain.to_numpy(), _NO_ROWS)
-    text = strip(text)
+    text = narrow(strip(text))
     text = text.set(is_gap(text, notation.missing), None)
     plain = _parse_plain(text, notation.decimal)
     if plain.null_count() == text.null_count():
@@ -98,11 +108,18 @@ def _parse_text(text: pl.Series, notation: Notation, suffix: str) -> Parsed:
     bare = _strip_units(text, suffix)
     mark = notation.decimal if notation.certain else _evident_mark(bare) or notation.decimal
     values = _parse_grouped(bare, mark or ".")
+    if suffix == DURATION:
+        values = _parse_durations(text).fill_null(values)
     strays = (values.is_null() & text.is_not_null()).arg_true().to_numpy().astype(np.int64)
     doubtful = None
     if mark is None:
         doubtful = next(iter(text.filter(bare.str.contains(f"^{_two_readings(',')}$"))), None)
     return Parsed(values.to_numpy(), strays, doubtful)
+
+
+def _parse_durations(text: pl.Series) -> pl.Series:
+    parts = text.str.extract_groups(_ELAPSED).struct.unnest().cast(pl.Float64)
+    return 3600 * parts["hours"] + 60 * parts["minutes"] + parts["seconds"].fill_null(0)
 
 
 def _parse_plain(text: pl.Series, mark: Mark | None) -> pl.Series:

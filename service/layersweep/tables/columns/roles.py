@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -70,7 +71,8 @@ class NamedColumns:
         def each(option: str) -> list[int]:
             typed = getattr(options, option)
             typed = [typed] if isinstance(typed, str) else typed or []
-            return list(dict.fromkeys(index.find(name, option) for name in typed))
+            found = (index.family(name) or [index.find(name, option)] for name in typed)
+            return list(dict.fromkeys(chain.from_iterable(found)))
 
         turned_off = {
             option
@@ -90,6 +92,11 @@ class NamedColumns:
                 "weight",
             )
         }
+        for option in ("group", "order", "weight"):
+            if len(found[option]) > 1:
+                raise InputError(
+                    f"--{option} takes one column, such as {quote(names[found[option][0]])}."
+                )
         clashes = [("target", other) for other in ("ignore", "keep", "group", "order", "weight")]
         for one, other in [*clashes, ("ignore", "keep"), ("number", "category")]:
             if both := set(found[one]) & set(found[other]):

@@ -3,23 +3,31 @@
 import re
 import unicodedata
 from collections import defaultdict
+from decimal import Context, Decimal
 
 import polars as pl
 
 from layersweep.wording import listing, quote
 
 _MOST_LEVELS = 10_000
+# A comma before three digits may group thousands.
+_NUMBER = re.compile(
+    r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[0-9]+,(?![0-9]{3}$)[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
+)
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
-def drop_zero_fraction(label: str) -> str:
-    """1.0 as 1: whether a whole number has a fraction depends on the program that saved it."""
-    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", label)
+def as_number(label: str) -> str:
+    """One spelling for equal numbers, such as 1, +1.0 and 1e+00. Other text stays as it is."""
+    text = unicodedata.normalize("NFKC", label).replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        return label
+    return str(Decimal(text.replace(",", ".")).normalize(Context(len(text))) or 0)
 
 
 def loose_spelling(label: str) -> str:
     """What stays of a label when another program saves it: TRUE for true, 7 for 007 or 7.0."""
-    label = re.sub(r"^0+(?=[0-9]+$)", "", drop_zero_fraction(_plain(label)))
+    label = as_number(_plain(label))
     return _BOOLEANS.get(label, label)
 
 
@@ -30,7 +38,8 @@ def unify_spellings(name: str, text: pl.Series) -> tuple[pl.Series, list[str]]:
         return text, []
     spellings = defaultdict(list)
     for level in counts.sort("count", "level", descending=True)["level"]:
-        spellings[_plain(level)].append(level)
+        is_code = re.match("0[0-9]", level)  # Among words, 007 is not 7.
+        spellings[_plain(level) if is_code else as_number(_plain(level))].append(level)
     twins = {word: alike for word, alike in spellings.items() if len(alike) > 1}
     if not twins:
         return text, []
@@ -51,6 +60,6 @@ def _plain(label: str) -> str:
 
 
 def _is_word(word: str, spellings: list[str]) -> bool:
-    return (len(word) > 2 or word == "no") and all(
+    return (len(word) > 2 or word == "no" or not any(map(str.isalpha, word))) and all(
         each in (each.lower(), each.upper(), each.title(), each.capitalize()) for each in spellings
     )

@@ -8,7 +8,7 @@ from layersweep.tables.columns import roles
 from layersweep.tables.columns.dates import TIME_OF_DAY
 from layersweep.tables.columns.kinds import Column
 from layersweep.tables.columns.subjects import Evidence
-from layersweep.tables.columns.targets import Target
+from layersweep.tables.columns.targets import ONE_HOT, Target
 from layersweep.tables.columns.typed import ASKED, TypedTable
 from layersweep.tables.inspection import ColumnReport, Inspection
 from layersweep.wording import count, flag, listing, quote, shorten
@@ -48,7 +48,8 @@ def _report(typed: TypedTable, index: int) -> ColumnReport:
     shown = column
     reason = "" if role == "feature" else typed.left_out.get(index, ASKED)
     if target := typed.targets.get(index):
-        shown, reason = target.values, target.reason or ASKED
+        shown = column if target.reason == ONE_HOT else target.values
+        reason = target.reason or ASKED
     elif role == "group" and typed.evidence is not None:
         by_values = typed.evidence == Evidence.VALUES
         reason = "rows that share a value are alike" if by_values else "an identifier that repeats"
@@ -96,8 +97,12 @@ def _form_notes(typed: TypedTable) -> list[str]:
             "There is no header, so the columns are column_1, column_2 and so on; "
             "--header 1 takes the first row as names."
         )
-    if typed.form.encoding == "cp1252":
-        notes.append("The text is read as Windows-1252; --encoding names another encoding.")
+    if typed.form.samples == "columns":
+        notes.append("Each column is read as a sample; --samples rows reads each row as one.")
+    if encoding := typed.form.legacy_encoding:
+        texts = (text for each in typed.columns.values() for text in (each.name, *each.levels))
+        word = next((f", as in {quote(text)}" for text in texts if not text.isascii()), "")
+        notes.append(f"The text is read as {encoding}{word}; --encoding names another encoding.")
     return notes
 
 
@@ -113,7 +118,8 @@ def _target_notes(typed: TypedTable) -> list[str]:
         notes = [f"Regression on {names}{because}."]
     else:
         classes = count(len(target.labels.levels), "class", "classes")
-        hint = "; --task regression predicts a quantity" if "whole" in target.reason else ""
+        may_be_numbers = "whole" in target.reason or target.reason == ONE_HOT
+        hint = "; --task regression predicts a quantity" if may_be_numbers else ""
         notes = [f"Classification of {names} into {classes}{because}{hint}."]
     if typed.dropped_rows:
         notes.append(f"Dropped {count(typed.dropped_rows, 'row')} without a target.")

@@ -1,20 +1,24 @@
 """The columns to predict: the task that they set, their classes, and the rows that lack them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from layersweep.tables.cells import ABSENCE_WORDS, MISSING_MARKERS, tidy_text
+from layersweep.tables.cells import ABSENCE_WORDS, MISSING_MARKERS, strip, tidy_text
 from layersweep.tables.columns.kinds import FEW_VALUES, Column, ColumnReader, Forced, categories
-from layersweep.tables.columns.spellings import drop_zero_fraction
-from layersweep.wording import flag, listing, quote
-from layersweep_engine.arrays import Indices
+from layersweep.tables.columns.numbers import Values, parse_numbers
+from layersweep.tables.columns.spellings import as_number
+from layersweep.wording import count, flag, listing, quote
+from layersweep_engine.arrays import Doubles, Indices
 from layersweep_engine.data.schema import Task
 from layersweep_engine.errors import InputError
 from layersweep_engine.limits import MAX_CLASSES
 
+ONE_HOT = "the columns are one-hot"
 _MOST_DOUBTFUL_VALUES = 50
 
 
@@ -67,6 +71,8 @@ def read_target(
         task, reason = _find_task(column, cells)
     if task != "classification":
         return Target(column, task, reason)
+    if column.kind == "category":
+        column = _with_note_of_markers(column, cells, reader)
     labels = column if column.kind == "category" else _spelled(column, cells)
     if len(labels.levels) > MAX_CLASSES:
         raise InputError(
@@ -74,6 +80,57 @@ def read_target(
             f"is {MAX_CLASSES:,} classes. Check --target, or give --task regression for numbers."
         )
     return Target(column, task, reason, labels, _label_type(cells))
+
+
+def read_one_hot(
+    columns: dict[int, pl.Series], names: list[str], reader: ColumnReader
+) -> dict[int, Target] | None:
+    """Columns with a single 1 in each row as one target, whose classes are their names."""
+    parsed = {index: parse_numbers(cells, reader.notation) for index, cells in columns.items()}
+    if len(columns) > MAX_CLASSES or any(len(each.strays) for each in parsed.values()):
+        return None
+    if (codes := classes_of_one_hot([each.values for each in parsed.values()])) is None:
+        return None
+    used = np.unique(codes[~np.isnan(codes)])
+    if len(used) < 2:
+        return None
+    headings = [names[index] for index in columns]
+    values = np.where(np.isnan(codes), np.nan, np.searchsorted(used, codes))
+    labels = Column(headings[0], "category", values, tuple(headings[int(code)] for code in used))
+    return {
+        index: Target(
+            Column(names[index], "number", each.values), "classification", ONE_HOT, labels
+        )
+        for index, each in parsed.items()
+    }
+
+
+def classes_of_one_hot(columns: Sequence[Values]) -> Doubles | None:
+    """The place of each row's 1, or NaN where a cell is missing. None unless they are one-hot."""
+    ones, codes = np.zeros(len(columns[0])), np.zeros(len(columns[0]))
+    for code, values in enumerate(columns):
+        if np.any((values != 0) & (values != 1) & ~np.isnan(values)):
+            return None
+        ones, codes = ones + values, codes + code * values
+    return codes if np.all((ones == 1) | np.isnan(ones)) else None
+
+
+def _with_note_of_markers(column: Column, cells: pl.Series, reader: ColumnReader) -> Column:
+    """NA is a missing label to R, and North America among other codes."""
+    if not column.missing or cells.dtype not in (pl.String, pl.Categorical):
+        return column
+    dropped = strip(cells.filter(np.isnan(column.values)))
+    rows = int((dropped == "NA").sum())
+    if not rows or "NA" in reader.notation.missing:
+        return column
+    remedy = f"{flag('category', column.name)} makes it a class"
+    if all(re.fullmatch("[A-Z]{2}", level) for level in column.levels):
+        raise InputError(
+            f"The target {quote(column.name)} has 'NA' in {count(rows, 'row')}, beside codes such "
+            f"as {listing(column.levels)}. {remedy}, and --missing NA drops those rows."
+        )
+    note = f"'NA' in {count(rows, 'row')} of {quote(column.name)} is read as missing; {remedy}."
+    return replace(column, notes=(note, *column.notes))
 
 
 def _find_task(column: Column, cells: pl.Series) -> tuple[Task | None, str]:
@@ -103,15 +160,17 @@ def _spelled(column: Column, cells: pl.Series) -> Column:
     codes = labels.values[present].astype(np.int64)
     value_of = np.empty(len(labels.levels))
     value_of[codes] = column.values[present]
-    classes: dict[str, int] = {}
+    classes: dict[str | float, int] = {}
     spellings: list[str] = []
     class_of = np.empty(len(labels.levels))
     for code in np.argsort(value_of, kind="stable"):
-        key = drop_zero_fraction(labels.levels[code])
-        key = "0" if key == "-0" else key
+        label, value = labels.levels[code], value_of[code]
+        is_code = re.match("0[0-9]+$", label)
+        key = label if is_code else value if abs(value) < 2**53 else as_number(label)
         if key not in classes:
             classes[key] = len(spellings)
-            spellings.append(labels.levels[code])
+            spellings.append(label)
+        spellings[classes[key]] = min(spellings[classes[key]], label, key=len)
         class_of[code] = classes[key]
     values = np.full(len(present), np.nan)
     values[present] = class_of[codes]

@@ -14,7 +14,7 @@ from layersweep.tables.columns.kinds import Column, Forced
 from layersweep.tables.columns.repeats import Repeats, find_repeats
 from layersweep.tables.columns.roles import NamedColumns
 from layersweep.tables.columns.subjects import Evidence, find_subjects
-from layersweep.tables.columns.targets import Target, read_target
+from layersweep.tables.columns.targets import Target, read_one_hot, read_target
 from layersweep.tables.columns.timeline import Timeline, find_timeline
 from layersweep.tables.inspection import Role, SourceForm
 from layersweep.tables.names import unique_names
@@ -39,6 +39,7 @@ class TypedTable:
     form: SourceForm
     named: bool
     notes: list[str]
+    captions: tuple[str, ...]
     left_out: dict[int, str] = field(default_factory=dict)
     """Why each ignored column is so."""
     fill_values: dict[str, tuple[float, ...]] = field(default_factory=dict)
@@ -87,6 +88,20 @@ class TypedTable:
             if self.role(index) == "feature" or (index in kept and index not in self.left_out)
         }
 
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns that name rows or their groups, whatever was done with them."""
+        return tuple(
+            column.name
+            for index, column in self.columns.items()
+            if index not in self.targets
+            and (
+                self.left_out.get(index) in (roles.IDENTIFIER, roles.ROW_NUMBER)
+                or (roles.has_identifier_name(column.name) and not roles.names_a_kind(column.name))
+                or (self.left_out.get(index) == ASKED and roles.only_names_rows(column, False, []))
+            )
+        )
+
     def describe(self, index: int) -> list[Feature]:
         column, timeline = self.columns[index], self.timeline
         is_drift = timeline and index == timeline.index and not timeline.keeps_trend
@@ -95,10 +110,13 @@ class TypedTable:
         return describe(column, self.fill_values.get(column.name, ()))
 
 
-def type_table(table: RawTable, options: ReadingOptions) -> TypedTable:
+def type_table(table: RawTable, options: ReadingOptions, lenient: bool = False) -> TypedTable:
+    """If `lenient`, no stray cell is an error."""
     names = unique_names(table.headings)
     named_columns = NamedColumns.resolve(options, names)
     forced = _forced_kinds(table, names, named_columns)
+    if lenient:
+        forced = {index: forced.get(index, "unchecked") for index in range(len(names))}
     gathered = gather(table, names, forced, named_columns.special, options)
     targets = _read_targets(gathered, names, forced, named_columns, options)
 
@@ -137,7 +155,15 @@ def type_table(table: RawTable, options: ReadingOptions) -> TypedTable:
     form = table.form.model_copy(update={"decimal": gathered.reader.notation.decimal})
     dropped = len(used) - len(rows)
     typed = TypedTable(
-        columns, targets, named_columns, rows, dropped, form, table.named, table.notes
+        columns,
+        targets,
+        named_columns,
+        rows,
+        dropped,
+        form,
+        table.named,
+        table.notes,
+        table.captions,
     )
     _assign_roles(typed, table)
     for index, column in typed.features_by_index.items():
@@ -150,7 +176,7 @@ def type_table(table: RawTable, options: ReadingOptions) -> TypedTable:
 
 def _margins(table: RawTable, columns: list[pl.Series]) -> set[int]:
     """Columns with neither a name nor a cell, as a trailing separator leaves."""
-    if table.form.format == "array":
+    if table.form.is_matrix:
         return set()
     if table.named:
         return {i for i, name in enumerate(table.headings) if not name and is_blank(columns[i])}
@@ -183,8 +209,14 @@ def _read_targets(
 ) -> dict[int, Target]:
     task = options.task
     if len(named_columns.targets) > 1:
+        cells = {index: gathered.columns[index] for index in named_columns.targets}
+        if task != "regression" and (one_hot := read_one_hot(cells, names, gathered.reader)):
+            return one_hot
         if task == "classification":
-            raise InputError("Classification takes one --target. Run a sweep for each.")
+            raise InputError(
+                "Classification takes one --target, or one-hot columns with a single 1 in each "
+                "row. Run a sweep for each."
+            )
         task = "regression"
     return {
         index: read_target(
@@ -203,8 +235,12 @@ def _assign_roles(typed: TypedTable, table: RawTable) -> None:
     named_columns, columns = typed.named_columns, typed.columns
     vouched_for = named_columns.kept | named_columns.numbers | named_columns.categories
     unassigned = sorted(columns.keys() - named_columns.special)
-    if table.form.format == "array":  # Whoever builds an array of numbers has chosen its columns.
-        unassigned = [index for index in unassigned if columns[index].kind != "number"]
+    if table.form.is_matrix:  # Whoever builds a matrix of numbers has chosen its columns.
+        unassigned = [
+            index
+            for index in unassigned
+            if columns[index].kind != "number" or roles.has_identifier_name(columns[index].name)
+        ]
     typed.left_out = dict.fromkeys(named_columns.ignored & columns.keys(), ASKED)
 
     naming, candidates = {}, {}

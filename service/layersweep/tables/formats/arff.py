@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from layersweep.tables.cells import strip
 from layersweep.tables.formats.delimited import split_blocks
-from layersweep.tables.formats.margins import without_margins
 from layersweep.tables.formats.separators import Dialect
 from layersweep.tables.inspection import SourceForm
 from layersweep.tables.limits import check_size
-from layersweep.tables.raw import RawTable
+from layersweep.tables.raw import Batch, RawTable
 from layersweep_engine.errors import InputError
 
 _RELATION = re.compile(r"(?im)^\ufeff?[ \t]*@relation\s")
@@ -43,6 +43,14 @@ def read_arff(blocks: Iterator[str], encoding: str) -> RawTable:
     dialect = Dialect(separator, opening_quote[1] if opening_quote else "'", escape="\\")
     rest = chain([rows], (_COMMENT.sub("", block) for block in blocks))
     batches = split_blocks(rest, dialect, len(headings), first.count("\n", 0, data.end()) + 1)
-    notes: list[str] = []
     form = SourceForm(format="arff", encoding=encoding)
-    return RawTable(headings, without_margins(batches, headings, notes), form, nominal, notes)
+    return RawTable(headings, _without_empty_lines(batches), form, nominal)
+
+
+def _without_empty_lines(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """They are no rows, since a missing cell is written as a question mark."""
+    for batch in batches:
+        kept = (strip(batch.columns[0]) != "") | (strip(batch.columns[-1]) != "")
+        if kept.any():
+            rows = batch.rows[kept.fill_null(False).to_numpy()]
+            yield Batch([cells.filter(kept) for cells in batch.columns], rows)

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from layersweep.tables import limits
-from layersweep.tables.formats.layout import SAMPLE_ROWS, Row, find_layout
-from layersweep.tables.formats.margins import without_margins
+from layersweep.tables.formats.body import Body, Row
+from layersweep.tables.formats.layout import SAMPLE_ROWS, find_layout
+from layersweep.tables.formats.margins import table_of
 from layersweep.tables.formats.separators import SPACES, Dialect, find_separator, squeeze
 from layersweep.tables.inspection import SourceForm
 from layersweep.tables.raw import BATCH_CELLS, Batch, Expected, RawTable, batch_rows
@@ -39,31 +40,33 @@ def read_blocks(text: IO[str]) -> Iterator[str]:
 def read_delimited(
     blocks: Iterator[str], encoding: str, options: FileOptions, expected: Expected
 ) -> RawTable:
-    first = next(blocks, "").lstrip("\ufeff").rstrip("\x1a")
+    first = next(blocks, "").rstrip("\x1a")
     lines = first.split("\n", 2 * SAMPLE_ROWS)[: 2 * SAMPLE_ROWS]
     dialect = Dialect(options.separator or find_separator(lines, expected.names))
     sample = _sample(dialect, lines)
-    layout = find_layout([row for _, row in sample], options.header, expected)
+    layout = find_layout([row for _, row in sample], options, expected)
 
     has_rows = layout.start < len(sample)
     first_row = sample[layout.start][0] if has_rows else len(lines) + 1
     rest = first.split("\n", first_row - 1)[-1] if has_rows else ""
-    batches = split_blocks(chain([rest], blocks), dialect, len(layout.headings), first_row)
+    if layout.is_sideways and len(sample[layout.start][1]) == len(layout.headings) - 1:
+        rest = f'""{dialect.separator}{rest}'  # R writes no heading above its row names.
+    blocks = chain([rest], blocks)
+    batches = split_blocks(blocks, dialect, len(layout.headings), first_row, layout.body)
     form = SourceForm(
         format="text", encoding=encoding, separator=dialect.separator, header=layout.header
     )
-    batches = without_margins(batches, layout.headings, layout.notes)
-    return RawTable(layout.headings, batches, form, notes=layout.notes)
+    return table_of(batches, layout, form)
 
 
 def split_blocks(
-    blocks: Iterable[str], dialect: Dialect, width: int, first_row: int
+    blocks: Iterable[str], dialect: Dialect, width: int, first_row: int, body: Body | None = None
 ) -> Iterator[Batch]:
     for block in blocks:
         lines = block.count("\n") + (not block.endswith("\n"))
         frame = _split_quickly(block, dialect, width, lines)
         if frame is None:
-            yield from _split_carefully(block, dialect, width, first_row)
+            yield from _split_carefully(block, dialect, width, first_row, body)
         else:
             yield Batch(frame.get_columns(), np.arange(first_row, first_row + lines))
         first_row += lines
@@ -109,24 +112,29 @@ def _split_quickly(block: str, dialect: Dialect, width: int, lines: int) -> pl.D
     return frame if frame.height == lines and not has_short_rows else None
 
 
-def _split_carefully(block: str, dialect: Dialect, width: int, first_row: int) -> Iterator[Batch]:
-    lines = block.removesuffix("\n").split("\n")
-    records = (each for each in dialect.split(lines, first_row) if width == 1 or any(each[1]))
+def _split_carefully(
+    block: str, dialect: Dialect, width: int, first_row: int, body: Body | None
+) -> Iterator[Batch]:
+    records = dialect.split(block.removesuffix("\n").split("\n"), first_row)
     while some := list(islice(records, batch_rows(width))):
-        rows = [_fit_row(row, number, dialect, width) for number, row in some]
-        columns = [pl.Series(cells, dtype=pl.String) for cells in zip(*rows, strict=True)]
-        yield Batch(columns, np.array([number for number, _ in some]))
+        rows = {n: _fit_row(row, n, dialect, width, body) for n, row in some if row or width == 1}
+        cells = zip(*rows.values(), strict=True) if rows else [()] * width
+        gaps = np.array([number for number, _ in some if number not in rows], np.int64)
+        columns = [pl.Series(each, dtype=pl.String) for each in cells]
+        yield Batch(columns, np.array(list(rows), np.int64), (gaps,))
 
 
-def _fit_row(row: Row, number: int, dialect: Dialect, width: int) -> Row:
-    if len(row) == width:
-        return row
-    problem = f"Row {number} has {count(len(row), 'cell')}, but the table has {width} columns."
-    if "".join(row[width:]).strip():
-        raise InputError(
-            f"{problem} Put quotes around text that holds the separator, "
-            "or give the right --separator."
+def _fit_row(row: Row, number: int, dialect: Dialect, width: int, body: Body | None) -> Row:
+    is_long = bool("".join(row[width:]).strip())
+    if is_long or (dialect.separator == SPACES and 1 < len(row) < width):
+        phrase = dialect.separator.join(row)
+        if body and " " in phrase and body.is_prose([cell.strip() for cell in row]):
+            return [phrase] + [""] * (width - 1)
+        remedy = (
+            "Put quotes around text that holds the separator, or give the right --separator."
+            if is_long
+            else "Spaces cannot show which is empty: write NA in its place."
         )
-    if dialect.separator == SPACES and len(row) > 1:
-        raise InputError(f"{problem} Spaces cannot show which is empty: write NA in its place.")
-    return (row + [""] * width)[:width]
+        cells = count(len(row), "cell")
+        raise InputError(f"Row {number} has {cells}, but the table has {width} columns. {remedy}")
+    return row if len(row) == width else (row + [""] * width)[:width]

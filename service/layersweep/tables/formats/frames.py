@@ -130,5 +130,6 @@ def _is_absent(value: Any) -> bool:
 def _as_text(value: Any) -> str | None:
     if value is None:
         return None
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    # Escapes keep apart what a replacement character would merge.
+    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,23 +1,22 @@
 """Where the data start in a grid of text, below titles, a header and units."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from layersweep.tables.cells import GAP_MARKERS
+from layersweep.tables.cells import is_present, is_value
+from layersweep.tables.formats.body import Body, Row, fill
 from layersweep.tables.names import fold
 from layersweep.tables.raw import Expected
-from layersweep.wording import count
+from layersweep.wording import count, quote
 from layersweep_engine.errors import InputError
-
-Row = list[str]
+from layersweep_engine.spec.reading import FileOptions
 
 SAMPLE_ROWS = 1100
-_BODY_CELLS = 50_000
+_MOST_CAPTIONS = 4
 _RULE = re.compile(r":?[-–—=]+:?")
-_VALUE = re.compile(r"[-+−(<>]?[$€£]?[.,]?[0-9][-+0-9.,:/ \xa0'%€)eETZ]*|[-+]?[Ii]nf")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/°%²³].*|min|h|d|yr|ppm|[kMGmµμunc]?([mgslLVAWJNKM]|Pa|Hz|mol)"
+)
 
 
 @dataclass(frozen=True)
@@ -25,196 +24,137 @@ class HeaderLayout:
     headings: list[str]
     header: int
     """The header's row, from 1; 0 for none."""
+    head: list[Row]
+    """The header, and the rows below it that belong to it."""
     start: int
     """How many rows lie above the data."""
+    body: Body
     notes: list[str]
+    is_sideways: bool = False
+    """Whether the rows are features, which are all kept until the grid is transposed."""
+
+    @property
+    def captions(self) -> tuple[str, ...]:
+        return tuple(sorted({cell for row in self.head[1:] for cell in row if cell}))
 
 
-def is_value(cell: str) -> bool:
-    """Whether a stripped cell looks like a number or a date, as a name seldom does."""
-    return _VALUE.fullmatch(cell) is not None
-
-
-def commonest_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row) for row in rows)
-    return max(widths, key=lambda width: (widths[width], width))
-
-
-def find_layout(rows: list[Row], header: int | None, expected: Expected) -> HeaderLayout:
+def find_layout(rows: list[Row], options: FileOptions, expected: Expected) -> HeaderLayout:
     """Find the header in a grid's first rows, unless it is given."""
+    is_sideways = options.samples == "columns"
+    header = 0 if is_sideways else options.header
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
         raise InputError("The file is empty. Save or export it again.")
     if header is not None and header > len(rows):
         raise InputError(f"--header is {header}, but the file has {count(len(rows), 'row')}.")
-    body = _Body(rows, expected.values)
+    body = Body(rows, expected)
+    full = [i for i, row in enumerate(rows[:200]) if any(row) and not _is_preface(body, rows, i)]
     if header is None:
-        header = _header_by_names(rows, expected.names) or body.find_header()
+        header = _header_by_names(body, rows) or _find_header(body, rows, full)
     if header == 0:
-        start = body.first_full_row()
+        start = full[0] if full and any(map(any, rows[: full[0]])) else 0
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
-        return HeaderLayout([""] * body.width, 0, start, notes)
+        return HeaderLayout([""] * body.width, 0, [], start, body, notes, is_sideways)
 
     if not any(rows[header - 1]):
         raise InputError(f"--header is {header}, but that row is empty. Give the row of names.")
     start, notes = header, []
     if any(map(any, rows[: header - 1])):
         notes.append(f"The header is row {header}; what lies above it is skipped.")
-    while start < min(len(rows) - 1, header + 2) and body.is_caption(rows[start]):
+    while start < min(len(rows) - 1, header + _MOST_CAPTIONS) and _is_caption(body, rows[start]):
+        notes.append(f"Skipped row {start + 1}, part of the header: {quote(max(rows[start]))}.")
         start += 1
-        notes.append(f"Skipped row {start}, which belongs to the header.")
-    return HeaderLayout(_headings(rows[header - 1], rows[start:]), header, start, notes)
+    headings = _headings(rows[header - 1], rows[start:], body)
+    # Among new rows, dashes may be a sample's missing cells, so their row keeps its place.
+    end = start + (start < len(rows) and _is_rule(body, rows[start]))
+    return HeaderLayout(headings, header, rows[header - 1 : end], start, body, notes)
 
 
-class _Body:
-    """What the data look like, judged by the later rows of the sample."""
-
-    def __init__(self, rows: list[Row], known_values: Collection[str]) -> None:
-        self.rows, self.known_values = rows, known_values
-        filled = [row for row in rows if any(row)]
-        later = filled[len(filled) // 2 :]
-        self.width = commonest_width(later)
-        later = later[: max(5, _BODY_CELLS // self.width)]
-        self.usual_fill = sorted(map(fill, later))[len(later) // 2]
-        self.numeric = set()
-        for index in range(self.width):
-            cells = [row[index] for row in later if index < len(row) and is_present(row[index])]
-            if sum(map(is_value, cells)) > 0.6 * len(cells):
-                self.numeric.add(index)
-
-    def first_full_row(self) -> int:
-        """The first row that is no title, comment or line of details."""
-        for index, row in enumerate(self.rows):
-            sparse = fill(row) <= self.usual_fill / 2 and not self._fits(row)
-            if any(row) and not sparse and not self._is_comment(index):
-                return index
-        return 0
-
-    def find_header(self) -> int:
-        first = self.first_full_row()
-        best = first if self._is_header(first) else None
-        if best is None and fill(self.rows[first]) >= self.usual_fill:
-            return 0
-        # Of several rows of words above the numbers, the fullest one near them names the columns.
-        for index in range(first + 1, len(self.rows) - 1):
-            row = self.rows[index]
-            if not self._is_wordy(row):
-                if fill(row) >= self.usual_fill and not self._is_comment(index):
-                    break
-            elif fill(row) > self.usual_fill / 2 and not self._is_comment(index):
-                is_fuller = best is None or self._misfit(row) < self._misfit(self.rows[best])
-                if is_fuller or not any(self.rows[index - 1]):
-                    best = index
-        return 0 if best is None else best + 1
-
-    def is_caption(self, row: Row) -> bool:
-        """Whether a row holds units or a rule. One word among ordinary cells is a slip."""
-        if any(row) and all(_RULE.fullmatch(cell) for cell in row if cell):
-            # Dashes stand for "no unit", but in a table of one column for a missing cell.
-            return self.width > 1 or len(row[0]) > 2
-        words = self._among_numbers(row)
-        is_slip = len(words) == 1 and (fill(row) == self.width and words[0][0] not in "([")
-        return self._is_wordy(row) and not is_slip
-
-    def _is_wordy(self, row: Row) -> bool:
-        """Whether a row has words where the data have numbers, and shares no value with them."""
-        cells = self._among_numbers(row)
-        return bool(cells) and not any(map(is_value, cells)) and not self._recurring(row)
-
-    def _among_numbers(self, row: Row) -> list[str]:
-        """A row's cells in the columns of numbers, but for the missing."""
-        return [
-            cell for index, cell in enumerate(row) if index in self.numeric and is_present(cell)
-        ]
-
-    def _is_header(self, index: int) -> bool:
-        row, below = self.rows[index], self.rows[index + 1 : index + 4]
-        present = self._among_numbers(row)
-        words = sum(not is_value(cell) for cell in present)
-        recurring = self._recurring(row)
-        if not present:
-            return recurring < fill(row) / 2
-        if words:
-            return words >= len(present) / 2 or not recurring
-        # Numbers as names: years, wavelengths, or the 0, 1, 2 of pandas.
-        has_words = any(is_present(cell) and not is_value(cell) for cell in row)
-        enough = len(present) >= (2 if has_words else 3) and not recurring
-        return enough and _is_scale(row) and bool(below) and not any(map(_is_scale, below))
-
-    def _fits(self, row: Row) -> bool:
-        """Whether a sparse row could be data: it spans the table, with numbers in their places."""
-        cells = self._among_numbers(row)
-        if len(row) < self.width or not all(map(is_value, cells)):
+def _is_preface(body: Body, rows: list[Row], index: int) -> bool:
+    """Whether a row is a title or a comment."""
+    row, below = rows[index], rows[min(index + 1, len(rows) - 1)]
+    if not row[0].startswith(("#", "%", "//", "```")):
+        if fill(row) > body.usual_fill / 2:
             return False
-        return self._recurring(row) > 0 or (bool(cells) and len(cells) == fill(row))
-
-    def _is_comment(self, index: int) -> bool:
-        row = self.rows[index]
-        if not row or not row[0].startswith(("#", "%", "//", "```")):
-            return False
-        # NumPy writes its header as a comment, and some tables call their first column #.
-        below = self.rows[index + 1] if index + 1 < len(self.rows) else []
-        spans = len(row) == self.width or (row[0] == "#" and len(row) == self.width + 1)
-        is_last = any(below) and not below[0].startswith("#") and not self._is_wordy(below)
-        return not (spans and fill(row) > self.usual_fill / 2 and is_last)
-
-    def _recurring(self, row: Row) -> int:
-        """How many of a row's words are found again in their own columns."""
-        others = [other for other in self.rows if other != row]
-        return sum(
-            cell in self.known_values
-            or any(index < len(other) and other[index] == cell for other in others)
-            for index, cell in enumerate(row[:100])
-            if index not in self.numeric and is_present(cell)
-        )
-
-    def _misfit(self, row: Row) -> int:
-        return abs(self.width - fill(row))
+        is_sample = not body.is_remark(row) if body.expected.is_new else body.fits(row)
+        return len(row) < body.width or not is_sample
+    # NumPy writes its header as a comment, and some tables call their first column #.
+    spans = len(row) == body.width or (row[0] == "#" and len(row) == body.width + 1)
+    is_last = any(below) and not below[0].startswith("#") and not _has_words(body, below)
+    return not (spans and fill(row) > body.usual_fill / 2 and is_last)
 
 
-def fill(row: Row) -> int:
-    return len(row) - row.count("")
+def _find_header(body: Body, rows: list[Row], full: list[int]) -> int:
+    """Of the rows above the data that do not fit, the fullest one near them names the columns."""
+    best = None
+    for index in full:
+        row, cells = rows[index], body.among_numbers(rows[index])
+        is_header = _has_words(body, row) or (bool(cells) and not body.fits(row, best is None))
+        if index == full[0] and not all(map(is_value, cells or [""])):
+            is_header |= body.count_known(row) < (1 if cells else fill(row) / 2)
+        if not is_header or (best is not None and index == len(rows) - 1):
+            if fill(row) >= body.usual_fill:
+                break
+        elif best is None or (
+            _has_words(body, row) and (fill(row) > fill(rows[best]) or not any(rows[index - 1]))
+        ):
+            best = index
+    return 0 if best is None else best + 1
 
 
-def is_present(cell: str) -> bool:
-    return cell.lower() not in GAP_MARKERS
+def _has_words(body: Body, row: Row) -> bool:
+    cells = body.among_numbers(row)
+    return 2 * sum(map(is_value, cells)) < len(cells)
 
 
-def _is_scale(row: Row) -> bool:
-    """Whether a row's numbers run in even steps, or for a long way in one direction."""
-    numbers = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
-    steps = {after - before for before, after in pairwise(numbers)}
-    if len(numbers) < 5:
-        return steps == {1} and (numbers[0] == 0 or 1900 < numbers[0] < 2100)
-    return (min(steps) > 0 or max(steps) < 0) and (len(steps) == 1 or len(numbers) >= 12)
+def _is_caption(body: Body, row: Row) -> bool:
+    """Whether a row below the header belongs to it, as units, types or a second axis do."""
+    cells, filled = body.among_numbers(row), set(row) - {""}
+    if body.expected.is_new:  # To skip a row of data would put each prediction a row out.
+        words = [cell for cell in filled if not _RULE.fullmatch(cell)]
+        has_units = bool(cells) and all(is_present(c) and _UNIT.fullmatch(c) for c in words)
+        is_known = bool(filled) and filled <= set(body.expected.captions)
+        return (is_known or (has_units and not body.fits(row))) and not body.count_known(row)
+    words = [cell for cell in cells if not is_value(cell)]
+    is_slip = 0 < len(words) < len(cells) or (len(words) == 1 and fill(row) == body.width)
+    if _is_rule(body, row) or not any(map(is_present, row)):
+        return _is_rule(body, row)
+    return not body.fits(row) and (not is_slip or all(map(_UNIT.fullmatch, cells)))
 
 
-def _header_by_names(rows: list[Row], expected: Collection[str]) -> int:
-    wanted = {fold(name) for name in expected if not is_value(name)}
-    if not wanted:
-        return 0
+def _is_rule(body: Body, row: Row) -> bool:
+    is_dashes = any(row) and all(map(_RULE.fullmatch, filter(None, row)))
+    return is_dashes and (body.width > 1 or len(row[0]) > 2)  # A lone dash is a missing cell.
+
+
+def _header_by_names(body: Body, rows: list[Row]) -> int:
+    wanted = {fold(name) for name in body.expected.names if not is_value(name)}
     most, header = 0, 0
-    for number, row in enumerate(rows[:100], 1):
+    for number, row in enumerate(rows[:100] if wanted else [], 1):
         found = len(wanted.intersection(map(fold, row)))
         if found > most:
             most, header = found, number
-        if found == len(wanted):
+        is_data = fill(row) >= body.usual_fill and any(c in body.expected.values for c in row)
+        if found == len(wanted) or (is_data and not found):
             break
     return header if most >= len(wanted) / 2 else 0
 
 
-def _headings(header: Row, below: list[Row]) -> list[str]:
-    data = [row for row in below if any(row)]
-    if not data:
-        return header
-    width = commonest_width(data)
-    if header[0] == "#" and len(header) == width + 1:
+def _headings(header: Row, below: list[Row], body: Body) -> list[str]:
+    data = [row for row in below if len(row) == body.width and any(row)]
+    if data and header[0] == "#" and len(header) == body.width + 1:
         return header[1:]
-    if len(header) >= width or not any(any(row[len(header) :]) for row in data):
+    if not any(any(row[len(header) :]) for row in data):
         return header
-    if 1 < len(header) == width - 1 and len({row[0] for row in data}) == len(data):
-        return ["", *header]  # R writes no heading above its row names.
+    if 1 < len(header) == body.width - 1:
+        # R writes no heading above its row names, and people leave out the label's.
+        names, texts = {row[0] for row in data}, set(range(body.width)) - body.numeric
+        are_names = len(names) == len(data) and not re.search(r"\d[.,]\d", " ".join(names))
+        if texts == {0} or are_names:
+            return ["", *header]
+        if texts == {len(header)}:
+            return [*header, ""]
     raise InputError(
-        f"The header names {count(len(header), 'column')}, but the rows have {width} cells. "
+        f"The header names {count(len(header), 'column')}, but the rows have {body.width} cells. "
         "Add the missing names, or give the right --separator or --header."
     )

@@ -1,19 +1,19 @@
 """Parquet files, which also carry a table in memory to a service."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO
 
 import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
+from layersweep.tables.formats.damage import reporting_damage
 from layersweep.tables.formats.frames import is_categorical, read_frame, to_series
 from layersweep.tables.inspection import SourceForm
 from layersweep.tables.limits import check_size
 from layersweep.tables.names import unique_names
 from layersweep.tables.raw import Batch, RawTable, Source, batch_rows
-from layersweep_engine.errors import InputError
 from layersweep_engine.formats import Record
 
 _METADATA_KEY = "layersweep"
@@ -37,10 +37,11 @@ def to_parquet(source: Source, file: IO[bytes]) -> None:
 
 
 def read_parquet(file: IO[bytes], limited: bool) -> RawTable:
-    with _reporting_damage():
+    with reporting_damage("Parquet"):
         scan = pl.scan_parquet(file)
         empty = pl.DataFrame(schema=scan.collect_schema())
         rows = scan.select(pl.len()).collect().item()
+        file.seek(0)  # polars reads some kinds of file from where they stand.
         metadata = pl.read_parquet_metadata(file)
     check_size(rows if limited else 0, empty.width)
     batches = _read_batches(scan, empty.width, limited)
@@ -54,18 +55,10 @@ def read_parquet(file: IO[bytes], limited: bool) -> RawTable:
 
 def _read_batches(scan: pl.LazyFrame, width: int, limited: bool) -> Iterator[Batch]:
     done, unpacked = 0, 0.0
-    with _reporting_damage():
+    with reporting_damage("Parquet"):
         for frame in scan.collect_batches(chunk_size=batch_rows(width)):
             rows = np.arange(done, done + frame.height) + 1
             done, unpacked = done + frame.height, unpacked + frame.estimated_size()
             if limited:
                 check_size(done, width, unpacked)
             yield Batch([to_series(cells) for cells in frame], rows)
-
-
-@contextmanager
-def _reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError("The Parquet file is damaged or cut short. Export it again.") from error

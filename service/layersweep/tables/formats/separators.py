@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from layersweep.tables.formats.layout import Row, commonest_width
+from layersweep.tables.formats.body import Row, commonest_width
 from layersweep.tables.names import fold
 from layersweep_engine.errors import InputError
 

@@ -1,7 +1,6 @@
 """Opening a source: unpacking a file, telling its format from its bytes, holding it to limits."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -12,15 +11,24 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 from layersweep.files import open_input
 from layersweep.tables import limits
+from layersweep.tables.formats import statistical
 from layersweep.tables.formats.arff import is_arff, read_arff
 from layersweep.tables.formats.delimited import read_blocks, read_delimited
+from layersweep.tables.formats.encodings import SAMPLE_BYTES, check_encoding, find_encoding
 from layersweep.tables.formats.frames import read_frame
+from layersweep.tables.formats.grids import transposed
+from layersweep.tables.formats.json_files import is_json, read_json
+from layersweep.tables.formats.libsvm import is_libsvm, read_libsvm
+from layersweep.tables.formats.matlab import read_matlab
+from layersweep.tables.formats.numpy_files import read_npy, read_npz
 from layersweep.tables.formats.parquet import read_parquet
 from layersweep.tables.raw import UNKNOWN, Expected, NamedFile, RawTable, Source
 from layersweep.wording import listing, quote
@@ -33,12 +41,14 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_NUMPY, _MATLAB = b"\x93NUMPY", rb"MATLAB \d\.\d MAT-file"
+_PICKLE = rb"\x80[\x02-\x05]"
+_BINARY = b"|".join([_OLD_EXCEL, _PARQUET, _NUMPY, _MATLAB, *statistical.KINDS])
+_OPENING_BYTES, _OPENING_CHARACTERS = 32, 200_000
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_ENCODING_SAMPLE_BYTES = 16_000_000
-_FORMATS = "CSV or other delimited text, Excel, Parquet or ARFF"
+_FORMATS = "CSV, Excel, Parquet, JSON, MATLAB, NumPy, SPSS, Stata, SAS, ARFF or libsvm"
 _NOT_A_TABLE = f"This is not a table that layersweep reads. Save it as {_FORMATS}."
-_OTHER_TEXT = re.compile(r'\s*(\[\s*\{|\{\s*"|<\?xml|<!doctype|<html)', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*(<\?xml|<!doctype|<html)", re.IGNORECASE)
 
 
 def is_file(source: Source) -> bool:
@@ -51,13 +61,17 @@ def open_table(
 ) -> Iterator[RawTable]:
     """Unless `limited`, a file of any length is read."""
     if not is_file(source):
-        yield read_frame(source)
+        yield _upright(lambda way: _read_in_memory(source, way), options, expected)
         return
     name = source.name if isinstance(source, NamedFile) else os.fspath(source)
     with ExitStack() as stack:
         file = _open(source, stack)
         try:
-            yield _FileReader(file, stack, options, expected, limited).read()
+            yield _upright(
+                lambda way: _FileReader(file, stack, way, expected, limited).read(),
+                options,
+                expected,
+            )
         except UnicodeError as error:
             raise InputError(
                 f"{quote(name)} is not {getattr(error, 'encoding', 'valid')} text throughout. "
@@ -67,6 +81,36 @@ def open_table(
             raise InputError(
                 f"{quote(name)} is damaged or cut short. Copy or export it again."
             ) from error
+
+
+def _upright(
+    read: Callable[[FileOptions], RawTable], options: FileOptions, expected: Expected
+) -> RawTable:
+    """A table with a row for each sample. A model of samples in columns takes them either way."""
+    if options.samples is None and expected.samples == "columns":
+        ways = [options.model_copy(update={"samples": each}) for each in ("columns", "rows")]
+        fitting = []
+        for way in ways:
+            with suppress(InputError):
+                fitting += [way] * expected.suits(_upright(read, way, expected).headings)
+        if len(fitting) > 1:
+            raise InputError(
+                "The samples could be the rows or the columns. "
+                "Give --samples rows or --samples columns."
+            )
+        options = (fitting or ways)[0]
+    table = read(options)
+    if options.samples == "columns" and table.form.samples is None:
+        return transposed(table, options, expected)
+    return table
+
+
+def _read_in_memory(source: Source, options: FileOptions) -> RawTable:
+    if options.samples != "columns" or not isinstance(source, np.ndarray):
+        return read_frame(source)
+    table = read_frame(source.T)
+    table.form = table.form.model_copy(update={"samples": "columns"})
+    return table
 
 
 def _open(source: Source, stack: ExitStack) -> IO[bytes]:
@@ -93,18 +137,29 @@ class _FileReader:
         self.options, self.expected, self.limited = options, expected, limited
         self.size = file.seek(0, os.SEEK_END)
 
-    def read(self) -> RawTable:
-        opening = _peek(self.file, 8)
+    def read(self, catalogue: IO[bytes] | None = None) -> RawTable:
+        file, options, expected = self.file, self.options, self.expected
+        opening = _peek(file, _OPENING_BYTES)
         if opening.startswith(_PARQUET):
-            return read_parquet(self.file, self.limited)
+            return read_parquet(file, self.limited)
         if opening.startswith(_OLD_EXCEL):
             return self._read_workbook(None)
         if opening.startswith(_ZIP):
             return self._read_zip()
+        if opening.startswith(_NUMPY):
+            return read_npy(file, self.size, options, expected)
+        if re.match(_PICKLE, opening):
+            raise InputError(f"A pickled file could run code, and is never opened. Use {_FORMATS}.")
+        if re.match(_MATLAB, opening):
+            return read_matlab(self._path_of(file), options, expected)
+        for magic, kind in statistical.KINDS.items():
+            if re.match(magic, opening):
+                path, labels = self._path_of(file), self._path_of(catalogue) if catalogue else None
+                return statistical.read_statistical(path, kind, options, expected, labels)
         for magic, unpack in _UNPACKERS.items():
             if re.match(magic, opening):
-                return self._read_text(self.stack.enter_context(unpack(self.file)))
-        return self._read_text(self.file)
+                return self._read_packed(self.stack.enter_context(unpack(file)))
+        return self._read_text(file)
 
     def _read_zip(self) -> RawTable:
         try:
@@ -113,11 +168,35 @@ class _FileReader:
             names = [name for name in names if not name.endswith("/")]
             if "xl/workbook.xml" in names:
                 return self._read_workbook(archive)
-            if len(names) == 1:
-                return self._read_text(self.stack.enter_context(archive.open(names[0])))
+            if all(name.endswith(".npy") for name in names):
+                return read_npz(archive, self.options, self.expected)
+            labels = [name for name in names if name.lower().endswith(".sas7bcat")][:1]
+            if len(tables := [name for name in names if name not in labels]) == 1:
+                members = (self.stack.enter_context(archive.open(each)) for each in tables + labels)
+                return self._read_packed(*members)
         except RuntimeError as error:  # A password, or a method that zipfile lacks.
             raise InputError("This zip archive cannot be opened. Unpack it first.") from error
         raise InputError(f"This is a zip archive of {listing(names)}. Give one table: {_FORMATS}.")
+
+    def _read_packed(self, stream: IO[bytes], catalogue: IO[bytes] | None = None) -> RawTable:
+        if not re.match(_BINARY, _peek(stream, _OPENING_BYTES)):
+            return self._read_text(stream)
+        # These formats are read out of order, which a packed stream does slowly.
+        copy = self.stack.enter_context(self._path_of(stream).open("rb"))
+        reader = _FileReader(copy, self.stack, self.options, self.expected, self.limited)
+        return reader.read(catalogue)
+
+    def _path_of(self, stream: IO[bytes]) -> Path:
+        """Where another process can open this content."""
+        if isinstance(stream, io.BufferedReader) and isinstance(stream.name, str | Path):
+            return Path(stream.name).resolve()
+        path = Path(self.stack.enter_context(tempfile.TemporaryDirectory())) / "table"
+        stream.seek(0)
+        with path.open("wb") as copy:
+            while piece := stream.read(2**24):
+                copy.write(piece)
+                limits.check_size(0, 0, copy.tell() * self._ahead())
+        return path
 
     def _read_workbook(self, archive: zipfile.ZipFile | None) -> RawTable:
         from layersweep.tables.formats.workbooks import check_workbook, read_workbook
@@ -128,32 +207,41 @@ class _FileReader:
         return read_workbook(_peek(self.file, self.size), self.options, self.expected)
 
     def _read_text(self, stream: IO[bytes]) -> RawTable:
-        encoding = _check_encoding(self.options.encoding or _find_encoding(stream))
+        found = self.options.encoding or find_encoding(_peek(stream, SAMPLE_BYTES), self.expected)
+        if found is None:
+            raise InputError(_NOT_A_TABLE)
+        encoding = check_encoding(found)
         text = io.TextIOWrapper(stream, encoding)
         self.stack.callback(text.detach)  # An upload's file is its owner's to close.
+        opening = text.read(_OPENING_CHARACTERS).lstrip("\ufeff")
+        if opening.count("\0", 0, 10_000) > 100 or _MARKUP.match(opening):
+            raise InputError(_NOT_A_TABLE)
         width = 1
 
-        def measured() -> Iterator[str]:
+        def blocks() -> Iterator[str]:
+            text.seek(0)
             lines, characters = 0, 0
             for block in read_blocks(text):
                 lines, characters = lines + block.count("\n"), characters + len(block)
                 if self.limited:
-                    # Half of what the file promises at this rate: sure enough to refuse early.
-                    scale = max(1, self.size / max(self.file.tell(), 1) / 2)
-                    limits.check_size(scale * lines, width, scale * characters)
-                yield block
+                    limits.check_size(self._ahead() * lines, width, self._ahead() * characters)
+                yield block.lstrip("\ufeff")
 
-        blocks = measured()
-        first = next(blocks, "")
-        if first.count("\0", 0, 10_000) > 100 or _OTHER_TEXT.match(first):
-            raise InputError(_NOT_A_TABLE)
-        blocks_again = chain([first], blocks)
-        if is_arff(first):
-            table = read_arff(blocks_again, encoding)
+        is_delimited = self.options.separator is not None
+        if not is_delimited and is_json(opening):
+            return read_json(text, blocks, encoding, self._ahead if self.limited else None)
+        if not is_delimited and is_libsvm(opening):
+            return read_libsvm(blocks(), encoding, self.expected, self._ahead)
+        if is_arff(opening):
+            table = read_arff(blocks(), encoding)
         else:
-            table = read_delimited(blocks_again, encoding, self.options, self.expected)
+            table = read_delimited(blocks(), encoding, self.options, self.expected)
         width = len(table.headings)
         return table
+
+    def _ahead(self) -> float:
+        """Half of what the file promises, over what has been read: sure enough to refuse early."""
+        return max(1, self.size / max(self.file.tell(), 1) / 2)
 
 
 def _peek(stream: IO[bytes], size: int) -> bytes:
@@ -161,23 +249,3 @@ def _peek(stream: IO[bytes], size: int) -> bytes:
     content = stream.read(size)
     stream.seek(0)
     return content
-
-
-def _find_encoding(stream: IO[bytes]) -> str:
-    import chardet
-
-    sample = _peek(stream, _ENCODING_SAMPLE_BYTES)
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise InputError(_NOT_A_TABLE)
-    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
-
-
-def _check_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-        return codecs.lookup(name).name
-    except (LookupError, ValueError) as error:
-        raise InputError(
-            f"--encoding {quote(name)} is not known. Give one such as utf-8 or cp1252."
-        ) from error

@@ -2,20 +2,19 @@
 
 import re
 import zipfile
+from collections.abc import Collection
 
 import fastexcel
-import numpy as np
 import polars as pl
 
 from layersweep.tables import limits
-from layersweep.tables.formats.layout import SAMPLE_ROWS, find_layout
-from layersweep.tables.formats.margins import without_margins
+from layersweep.tables.formats.grids import find_grid_layout, read_grid
 from layersweep.tables.inspection import SourceForm
 from layersweep.tables.names import NameIndex
-from layersweep.tables.raw import Batch, Expected, RawTable
+from layersweep.tables.raw import Expected, RawTable
 from layersweep.wording import listing, quote
 from layersweep_engine.errors import InputError
-from layersweep_engine.spec.reading import FileOptions
+from layersweep_engine.spec.reading import FileOptions, ReadingOptions
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]+)([0-9]{1,9})["'][^<>/]*>""")
 _SCAN_BYTES = 4_000_000
@@ -40,22 +39,17 @@ def check_workbook(archive: zipfile.ZipFile) -> None:
 def read_workbook(content: bytes, options: FileOptions, expected: Expected) -> RawTable:
     try:
         workbook = fastexcel.read_excel(content)
-        sheet = _choose_sheet(workbook, options.sheet)
+        sheet = _choose_sheet(workbook, options, expected)
         grid = _read_grid(workbook, sheet)
     except fastexcel.FastExcelError as error:
         raise InputError(
             "The workbook is damaged or has a password. Save it again without one, or as CSV."
         ) from error
-    sample = [list(row) for row in grid.head(SAMPLE_ROWS).fill_null("").rows()]
-    layout = find_layout(sample, options.header, expected)
-    notes = layout.notes
+    table = read_grid(grid, SourceForm(format="excel", sheet=sheet.name), options, expected)
     if options.sheet is None and len(workbook.sheet_names) > 1:
-        others = [name for name in workbook.sheet_names if name != sheet.name]
-        notes.insert(0, f"Read sheet {quote(sheet.name)}; --sheet picks from {listing(others)}.")
-    batch = Batch(grid.slice(layout.start).get_columns(), np.arange(layout.start, grid.height) + 1)
-    form = SourceForm(format="excel", header=layout.header, sheet=sheet.name)
-    batches = without_margins(iter([batch]), layout.headings, notes)
-    return RawTable(layout.headings, batches, form, notes=notes)
+        others = listing([name for name in workbook.sheet_names if name != sheet.name])
+        table.notes.insert(0, f"Read sheet {quote(sheet.name)}; --sheet picks from {others}.")
+    return table
 
 
 def _column_number(letters: bytes) -> int:
@@ -68,23 +62,59 @@ def _load(
     return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
-def _choose_sheet(workbook: fastexcel.ExcelReader, typed: str | None) -> fastexcel.ExcelSheet:
+def _choose_sheet(
+    workbook: fastexcel.ExcelReader, options: FileOptions, expected: Expected
+) -> fastexcel.ExcelSheet:
     names = workbook.sheet_names
-    if typed is not None:
+    if (typed := options.sheet) is not None:
         index = NameIndex(names).position(typed)
         if index is None:
             raise InputError(f"There is no sheet {quote(typed)}. Choose from {listing(names)}.")
         return _load(workbook, names[index])
-    # Covers and read-me sheets come first in many workbooks, and are small or one column wide.
-    largest = None
-    for sheet in (_load(workbook, name) for name in names):
-        if sheet.visible == "visible" and sheet.width > 1 and sheet.height >= 20:
+    if len(names) < 2:
+        if not names:
+            raise InputError("The workbook has no sheets. Save it again.")
+        return _load(workbook, names[0])
+    targets = options.target if isinstance(options, ReadingOptions) else ()
+    wanted = expected.names or [name for name in targets if not name.isdigit()]
+    ranks, tables = {}, []
+    for name in names:
+        sheet = _load(workbook, name)
+        found = _count_columns(sheet, wanted, options, expected)
+        # Covers and read-me sheets come first in many workbooks, and are small or one column wide.
+        is_table = sheet.visible == "visible" and (
+            expected.is_new or (sheet.width > 1 and sheet.height >= 20)
+        )
+        if is_table and found == len(wanted):
             return sheet
-        if largest is None or sheet.width * sheet.height > largest.width * largest.height:
-            largest = sheet
-    if largest is None:
-        raise InputError("The workbook has no sheets. Save it again.")
-    return largest
+        tables += [name] * (is_table and sheet.width in expected.widths)
+        ranks[name] = (found, name in tables, is_table, not is_table and sheet.width * sheet.height)
+    best = max(ranks, key=ranks.__getitem__)
+    if len(tables) > 1 and not ranks[best][0]:
+        raise InputError(
+            f"No sheet names the model's columns, and {listing(tables)} could each hold them. "
+            "Give one to --sheet."
+        )
+    return _load(workbook, best)
+
+
+def _count_columns(
+    sheet: fastexcel.ExcelSheet, wanted: Collection[str], options: FileOptions, expected: Expected
+) -> int:
+    """How many of these a sheet has as columns, with rows below. A codebook has them as cells."""
+    if not wanted or not sheet.width:
+        return 0
+    grid = sheet.to_polars()
+    if options.samples == "columns":
+        headings = grid.to_series().fill_null("").to_list()
+    else:
+        try:
+            layout = find_grid_layout(grid, options, expected)
+        except InputError:
+            return 0
+        headings = layout.headings if layout.start < grid.height else []
+    index = NameIndex(headings)
+    return sum(index.get(name) is not None for name in wanted)
 
 
 def _read_grid(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """CSV that a spreadsheet opens without running any of it."""
 
+import codecs
 from collections.abc import Iterable
 from typing import IO
 
@@ -13,10 +14,13 @@ _HARMLESS = r"^(?:[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+)
 def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Write frames of the same columns as one UTF-8 table."""
     for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
+        lines = _lines(pl.DataFrame([_defuse(cells) for cells in frame]))
         if index == 0:
             names = _defuse(pl.Series(frame.columns, dtype=pl.String))
-            file.write(_lines(names.to_frame().transpose()))
-        file.write(_lines(pl.DataFrame([_defuse(cells) for cells in frame])))
+            lines = _lines(names.to_frame().transpose()) + lines
+            # Excel needs the mark to show other letters whole. Some programs trip over it.
+            file.write(b"" if lines.isascii() else codecs.BOM_UTF8)
+        file.write(lines)
 
 
 def _lines(frame: pl.DataFrame) -> bytes:

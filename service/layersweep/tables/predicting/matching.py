@@ -1,4 +1,4 @@
-"""Matching new rows to a schema: finding their columns and levels, and making their features."""
+"""Matching new rows to a schema: finding their levels, and making their features."""
 
 import weakref
 from collections.abc import Sequence
@@ -10,18 +10,22 @@ from numpy.typing import NDArray
 
 from layersweep.tables.cells import MISSING_MARKERS, tidy_cell
 from layersweep.tables.columns.dates import parse_dates
-from layersweep.tables.columns.features import assemble, blank_infinities, is_unchanged
+from layersweep.tables.columns.features import HUGE, assemble, is_unchanged
 from layersweep.tables.columns.kinds import check_doubt, check_strays
 from layersweep.tables.columns.numbers import Notation, Values, blank_markers, parse_numbers
 from layersweep.tables.columns.spellings import loose_spelling
-from layersweep.tables.names import NameIndex, unique_names
+from layersweep.tables.predicting.locating import Places, locate
 from layersweep.tables.raw import Batch
-from layersweep.wording import count, listing
 from layersweep_engine.arrays import Doubles, Floats, Indices
 from layersweep_engine.data.schema import Feature, Schema
 from layersweep_engine.errors import InputError
 
 UNSEEN = -1.0
+_MARGIN = 0.5
+"""How far past the training range a value may lie, as a share of that range."""
+_FAR_SMALLER = 100
+_OTHER_UNIT = 30
+"""Values that are mostly this many times smaller or larger than usual may be in another unit."""
 
 _readers: dict[int, "FeatureReader"] = {}
 
@@ -74,7 +78,14 @@ class FeatureReader:
         self._origins = np.array([feature.origin for feature in schema.features])
         self._units = np.array([feature.unit for feature in schema.features])
         self._missing_values = Notation(schema.missing).missing_values
-        self._last_match: tuple[list[Any], list[int]] = ([None], [])
+        self._fill_values = {
+            i: f.fill_values for i, f in enumerate(schema.features) if f.fill_values
+        }
+        self._last_match: tuple[list[Any], Places] = ([None], Places([], {}))
+        self.bounds = tuple(np.array(list(map(_bounds, schema.features)), np.float32).T.copy())
+        """The lowest and the highest ordinary value of each feature."""
+        small, large = np.array([f.quartiles or (0, np.inf) for f in schema.features], np.float32).T
+        self.usual_sizes = small / _OTHER_UNIT, large * _OTHER_UNIT
 
     @staticmethod
     def of(schema: Schema) -> "FeatureReader":
@@ -84,13 +95,23 @@ class FeatureReader:
             weakref.finalize(schema, _readers.pop, id(schema), None)
         return reader
 
-    def positions(self, headings: list[Any]) -> list[int]:
+    def places(self, headings: list[Any]) -> Places:
         """Where each input is, among columns with these headings."""
-        known, positions = self._last_match
+        known, places = self._last_match
         if headings != known:
-            positions = locate(self.schema, list(self.inputs), list(map(str, headings)))
-            self._last_match = headings, positions
-        return positions
+            places = locate(self.schema, list(self.inputs), list(map(str, headings)))
+            self._last_match = headings, places
+        return places
+
+    def share_unlike(self, name: str, cells: pl.Series, rows: Indices, notation: Notation) -> float:
+        """How many of these cells could not have come from that column of the training table."""
+        feature = self.inputs[name]
+        try:
+            values = self._values(feature, cells, rows, notation, None)
+        except InputError:
+            return 1.0
+        column, (low, high) = assemble([feature], {name: values}, len(rows)), _bounds(feature)
+        return float(np.mean((column < low) | (column > high)))
 
     def read(
         self, batch: Batch, positions: list[int], notation: Notation, date_order: str | None
@@ -131,10 +152,14 @@ class FeatureReader:
     def _scale(self, array: NDArray[Any], check_markers: bool = True) -> Floats:
         if check_markers and self._missing_values:
             array = blank_markers(array, self._missing_values)
+        if self._fill_values:
+            array = array.astype(np.result_type(array, np.float32))
+            for place, values in self._fill_values.items():
+                array[:, place] = blank_markers(array[:, place], list(values))
         with np.errstate(over="ignore"):
             if not self._is_unchanged:
                 array = (array - self._origins) / self._units
-            return blank_infinities(np.ascontiguousarray(array, np.float32))
+            return np.ascontiguousarray(array, np.float32)
 
     def _values(
         self,
@@ -158,28 +183,14 @@ class FeatureReader:
         return parsed.values
 
 
-def locate(schema: Schema, wanted: list[str], headings: list[str]) -> list[int]:
-    """Where the wanted columns are: by name, or by position if either side has no names."""
-    index = NameIndex(unique_names(headings))
-    is_numbered = headings == list(map(str, range(len(headings))))  # As pandas does by default.
-    if any(headings):
-        found = [index.get(name) for name in wanted]
-        absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
-        if not absent and len(set(found)) == len(found):
-            return [position for position in found if position is not None]
-        if (schema.named and not is_numbered) or len(absent) < len(wanted):
-            absent = absent or [name for name in wanted if name not in index.names]
-            unused = NameIndex(sorted(set(index.names) - set(wanted)))
-            raise InputError(
-                f"The rows lack {count(len(absent), 'column')} that the model needs: "
-                f"{listing(absent)}. {unused.suggest(absent[0], 'Add what is missing.')}"
-            )
-    without_targets = [name for name in schema.columns if name not in schema.targets]
-    for layout in (list(schema.columns), without_targets, wanted):
-        places = {name: position for position, name in enumerate(layout)}
-        if len(layout) == len(headings) and places.keys() >= set(wanted):
-            return [places[name] for name in wanted]
-    raise InputError(
-        f"The rows have {count(len(headings), 'column')} and no names to match them by, but the "
-        f"model needs {len(wanted)}: {listing(wanted)}. Give these in order, or add a header."
-    )
+def _bounds(feature: Feature) -> tuple[float, float]:
+    """Past these, a feature is unlike any that the model has seen."""
+    if feature.kind == "category":
+        return 0, np.inf
+    if feature.span is None:
+        return -HUGE, HUGE
+    low, high = feature.span
+    margin = _MARGIN * (high - low)
+    if low > 0 and feature.quartiles:  # A positive quantity is far out long before it is zero.
+        return max(low - margin, min(low, feature.quartiles[0] / _FAR_SMALLER)), high + margin
+    return low - margin, high + margin

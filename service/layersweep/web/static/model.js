@@ -16,15 +16,22 @@ function firstRows(text) {
   return rows.slice(0, -1);
 }
 
-/** With no probabilities, every column is a quantity. A label is shown as it is. */
+/** With no probabilities, every output is a quantity. Labels and identifiers stay as they are. */
 function rounded(row, header) {
-  if (!header[1]?.startsWith("p_")) return row.map((cell) => Number(Number(cell).toPrecision(6)));
-  return row.map((cell, column) => (column ? Number(cell).toFixed(4) : cell));
+  const hasClasses = header[1]?.startsWith("p_");
+  return row.map((cell, column) => {
+    if (!cell || column >= header.indexOf("row") || (hasClasses && !column)) return cell;
+    return hasClasses ? Number(cell).toFixed(4) : Number(Number(cell).toPrecision(6));
+  });
+}
+
+function element(tag, text) {
+  return Object.assign(document.createElement(tag), { textContent: text });
 }
 
 function tableRow(tag, texts) {
   const row = document.createElement("tr");
-  for (const text of texts) row.appendChild(document.createElement(tag)).textContent = text;
+  row.append(...texts.map((text) => element(tag, text)));
   return row;
 }
 
@@ -48,7 +55,10 @@ on("change", "[data-model]", (form, { target }) => {
   const { name } = target.files[0];
   attempt(form, async () => {
     const url = `${form.dataset.model}/predictions.csv?pick=${form.pick.value}`;
-    const csv = await (await sendFile(url, target)).blob();
+    const response = await sendFile(url, target);
+    const csv = await response.blob();
+    const notes = JSON.parse(response.headers.get("layersweep-notes"));
+    result.querySelector(".notes").replaceChildren(...notes.map((text) => element("li", text)));
     const [header = [], ...rows] = firstRows(await csv.slice(0, PREVIEW_BYTES).text());
     result.querySelector("thead").replaceChildren(tableRow("th", header));
     const body = rows.map((row) => tableRow("td", rounded(row, header)));
