@@ -8,7 +8,7 @@ RUN python -m pip wheel --no-deps --wheel-dir /wheels .
 
 FROM python:3.11-slim
 RUN --mount=from=build,source=/wheels,target=/wheels \
-    python -m pip install --no-cache-dir "$(echo /wheels/*.whl)[onnx,tpe]"
+    python -m pip install --no-cache-dir "$(echo /wheels/*.whl)[sklearn,matlab,onnx,tpe]"
 COPY deploy/make_secrets.py /opt/layersweep/
 # A new volume takes its owner from the folder that it covers.
 RUN useradd --create-home --uid 10001 layersweep \

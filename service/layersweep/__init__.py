@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from layersweep.estimators import SweepClassifier as SweepClassifier
     from layersweep.estimators import SweepRegressor as SweepRegressor
     from layersweep.example import example_path
-    from layersweep.model import Model, load
+    from layersweep.model import Model, PredictionWarning, load
     from layersweep.result import SweepResult
     from layersweep_engine.errors import InputError
     from layersweep_engine.networks.network import Network
@@ -27,6 +27,7 @@ __all__ = [
     "InputError",
     "Model",
     "Network",
+    "PredictionWarning",
     "ServiceError",
     "StoreError",
     "SweepError",
@@ -42,6 +43,7 @@ _HOMES = {
     "InputError": "layersweep_engine.errors",
     "Model": "layersweep.model",
     "Network": "layersweep_engine.networks.network",
+    "PredictionWarning": "layersweep.model",
     "ServiceError": "layersweep.errors",
     "StoreError": "layersweep_workers.errors",
     "SweepError": "layersweep.errors",

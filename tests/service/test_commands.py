@@ -133,7 +133,7 @@ def test_an_exported_model_predicts_like_its_sweep_with_no_database(anywhere, fo
 
     assert printed == (folder / "from-sweep.csv").read_text()
     predictions = pl.read_csv("from-sweep.csv")
-    assert predictions.columns == ["prediction", "p_benign", "p_malignant"]
+    assert predictions.columns == ["prediction", "p_benign", "p_malignant", "row", "warning"]
     assert (predictions["prediction"] == table["diagnosis"]).mean() > 0.9
     rows = invoke_json("predict", "best.model", "new.csv")
     assert [row["prediction"] for row in rows] == predictions["prediction"].to_list()

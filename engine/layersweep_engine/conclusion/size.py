@@ -15,6 +15,7 @@ from layersweep_engine.trials.standings import standard_error
 
 _DOUBT = 1.5
 """The standard errors by which a size may miss or pass the mark, and still be in doubt."""
+_SEED_DOUBT = 0.02
 
 
 def find_sizes(ranking: Sequence[RankedTrial]) -> list[RankedTrial]:
@@ -116,7 +117,8 @@ def _margins(
     margins = []
     for ranked in sizes:
         gaps = list(map(log_ratio, _fold_losses(ranked), reference))
-        doubt = _DOUBT * (standard_error(gaps, problem.validation) or 0.0)
+        # Other teachers and starts would move a loss too, which the folds do not show.
+        doubt = _DOUBT * (standard_error(gaps, problem.validation) or 0.0) + _SEED_DOUBT
         margins.append((log_ratio(tolerance.limit(level), _loss(ranked)), doubt))
     return margins
 

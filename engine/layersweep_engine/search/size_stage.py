@@ -110,7 +110,9 @@ def _grow(state: SearchState, make: _Make, hidden: list[Architecture], goal: flo
             fresh = [a for a in hidden if width / 2 <= max(a) <= width and len(a) == depth]
             tried += fresh
             yield Stage(list(map(make, fresh)), splits)
-        if gain(tried, [each for each in tried if max(each) < width]) < worthwhile:
+        # Far from the goal, one doubling that gains little may be chance, so it takes two.
+        doublings = 2 if tolerance.excess(lowest(tried), goal) > 2 * worthwhile else 1
+        if gain(tried, [a for a in tried if max(a) <= width / 2**doublings]) < worthwhile:
             return
 
 

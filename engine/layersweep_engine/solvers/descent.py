@@ -86,7 +86,7 @@ class Trainer:
             raise InputError("A batch needs at least one row.")
         self.network, self.descent = network, descent
         self._copies = allocate(len(Copy) * network.layout.size).reshape(len(Copy), -1)
-        self._described = network.describe(self._copies)
+        self._described = network.describe(self._copies, look_up=descent.batch_size > 1)
         self._scratch = allocate(network.layout.slot[0])
         self._struct = np.zeros(1, TRAINING)
         self._state = self._struct[0]

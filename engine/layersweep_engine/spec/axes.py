@@ -84,7 +84,7 @@ class TrainingOptions(Options):
     weight_decay: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
         default=(),
         description="Each step shrinks the weights by this times the learning rate. "
-        f"For {_FULL_BATCH} it is the L2 penalty.",
+        f"For {_FULL_BATCH} it is the L2 penalty, and for lm, 0 lets the evidence set it.",
     )
     sparsity: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = Field(
         default=(),

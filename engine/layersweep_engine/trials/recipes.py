@@ -130,7 +130,7 @@ class Recipe:
         exact = replace(_FULL_BATCH, weight_decay=0.0, preprocessing=PREPROCESSING)
         is_small = work <= _MOST_EXACT_WORK and parameters <= SOLVERS["lm"].most_parameters
         if is_small and (self.independent or self.training_rows > _MOST_RIDGE_ROWS):
-            return replace(exact, solver="lm", epochs=100)
+            return replace(exact, solver="lm", epochs=30)
         if self.training_rows <= _MOST_RIDGE_ROWS:
             return replace(exact, solver="lbfgs", epochs=100, tuned_penalty=True)
         # So many rows need no penalty.
@@ -146,7 +146,7 @@ class Recipe:
         # The less noise there is, the closer a student must come before sizes can be told apart.
         noise = their_loss + (0.1 if self.classifies else 0.02)
         seen = min(max(30_000 / noise, 120_000), 600_000) * min(self.outputs**0.33, 2)
-        seen = _rounded(max(seen, min(25 * self.training_rows, 1_000_000)))
+        seen = _rounded(max(seen, min(120 * self.training_rows, 1_000_000)))
         rows = min(round(seen / _STUDENT_EPOCHS), most)
         settings = Settings(
             epochs=round(seen / rows),
@@ -209,7 +209,7 @@ class Recipe:
 
 def _auto_full_batch(extent: Extent, variant: Variant) -> Settings:
     """The loss must be smooth and free of noise, so the penalty is all that varies."""
-    penalty = _rounded(0.003 + 10 * variant.sparsity**2)
+    penalty = max(0.0003, _rounded(10 * variant.sparsity**2))
     scaling = variant.scaling if extent.units else "standard"
     return replace(_FULL_BATCH, activation="tanh", weight_decay=penalty, scaling=scaling)
 

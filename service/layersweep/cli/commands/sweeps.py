@@ -48,8 +48,9 @@ def run_command(
 ) -> None:
     """Find the architecture that suits DATA, here and now.
 
-    Only --target is needed. DATA is CSV, TSV, spaced text, Excel, Parquet or ARFF, and may be
-    gzipped. A LIST is written with commas, and any training setting given as one becomes an axis
+    Only --target is needed. DATA is delimited text, Excel, Parquet, JSON, MATLAB, NumPy, SPSS,
+    Stata, SAS, ARFF or libsvm, and may be gzipped.
+    A LIST is written with commas, and any training setting given as one becomes an axis
     of the search. Ctrl-C stops the sweep, and `resume` goes on with it.
     """
     options = flags.given_options(options, spec_file)
