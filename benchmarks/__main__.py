@@ -16,8 +16,8 @@ SPEED = [
     "throughput",
     "page",
 ]
-OTHERS = ["reading", "quality", "honesty", "ablation", "soak"]
-TAKE_DATA = ["grids", "estimators", "quality", "honesty", "ablation"]
+OTHERS = ["reading", "quality", "honesty", "coverage", "sizes", "ablation", "soak"]
+TAKE_DATA = ["grids", "estimators", "quality", "honesty", "sizes", "ablation"]
 
 parser = tables.parser(__doc__)
 parser.add_argument("parts", nargs="*", help=", ".join(SPEED + OTHERS))

@@ -68,3 +68,13 @@ def test_a_fit_that_is_still_improving_fast_is_trained_further_unless_its_epochs
 def test_a_network_too_large_for_it_is_refused_at_once():
     with pytest.raises(InputError, match=r"lm trains at most .* --solver adam"):
         plan_round(Problem(ripple(50), parse_spec({"solver": "trainlm", "arch": "99x99"})), [], [])
+
+
+def test_it_learns_a_category_of_hundreds_of_levels():
+    random = np.random.default_rng(0)
+    level = np.arange(2400) % 300
+    dataset = make_dataset(level[:, None], random.normal(size=300)[level], categories=[0])
+
+    swept = sweep(dataset, search="grid", arch="linear", solver="lm")
+
+    assert swept.standing(swept.trials[0]).score < 0.05

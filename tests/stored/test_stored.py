@@ -93,9 +93,8 @@ def test_a_stored_fit_is_trained_again_to_its_stored_loss(folder, monkeypatch):
             for stored in results:
                 monkeypatch.setattr(fitting, "fit_seed", lambda *_, seed=stored.seed: seed)
                 trial = trials[stored.fit.trial - 1]
-                gaps.append(
-                    abs(fitting.run_fit(problem, trial, stored.fit, Control()).loss - stored.loss)
-                )
+                again = fitting.run_fit(problem, trial, stored.fit, Control(), cache.models().teach)
+                gaps.append(abs(again.loss - stored.loss))
             # At another vector width sums round differently, which leads the odd fit astray.
             astray = 0 if results[0].vector_width == kernels.vector_width() else len(gaps) // 10
             assert sum(gap > 1e-3 for gap in gaps) <= astray, gaps

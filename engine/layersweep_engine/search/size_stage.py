@@ -103,8 +103,6 @@ def _grow(state: SearchState, make: _Make, hidden: list[Architecture], goal: flo
         fresh = [a for a in hidden if max(a) <= width and len(a) <= depth and a not in tried]
         tried += fresh
         yield Stage(list(map(make, fresh)), splits)
-        if tolerance.excess(lowest(tried), goal) < worthwhile / 2:
-            return  # No size can be expected to do much better than the race's best.
         if depth == _FIRST_DEPTH and gain([(width,) * depth], [(width,)]) > 2 * worthwhile:
             depth += 1
             fresh = [a for a in hidden if width / 2 <= max(a) <= width and len(a) == depth]

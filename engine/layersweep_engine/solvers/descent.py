@@ -75,6 +75,8 @@ class Examples:
 class Trainer:
     """Holds the optimiser's state for a network, whose weights it updates after each `run`."""
 
+    _looks_up = True
+
     def __init__(self, network: Network, descent: Descent, seed: int = 0) -> None:
         if descent.cross_entropy and network.output not in ("softmax", "logistic", "exp"):
             raise InputError("Cross-entropy needs softmax, logistic or exp outputs.")
@@ -86,7 +88,7 @@ class Trainer:
             raise InputError("A batch needs at least one row.")
         self.network, self.descent = network, descent
         self._copies = allocate(len(Copy) * network.layout.size).reshape(len(Copy), -1)
-        self._described = network.describe(self._copies, look_up=descent.batch_size > 1)
+        self._described = network.describe(self._copies, self._looks_up and descent.batch_size > 1)
         self._scratch = allocate(network.layout.slot[0])
         self._struct = np.zeros(1, TRAINING)
         self._state = self._struct[0]

@@ -27,6 +27,8 @@ _SCOUTING_ROWS = 1024
 class Marquardt(Trainer):
     """A trainer whose epoch is an iteration. Without a penalty, the evidence sets one."""
 
+    _looks_up = False  # The Jacobian is made from every input.
+
     def __init__(self, network: Network, descent: Descent) -> None:
         super().__init__(network, descent)
         self._layout = layout = lay_out_marquardt(network.sizes)
