@@ -27,7 +27,8 @@ def answer(*fold_losses, **options):
         for trial, losses in zip(trials, fold_losses, strict=True)
         for fold, loss in enumerate(losses if isinstance(losses, list) else [losses] * 4)
     ]
-    pick, size = answer_size(problem, find_sizes(rank(problem, trials, results)))
+    ranking = rank(problem, trials, results)
+    pick, size = answer_size(problem, find_sizes(ranking), ranking[0].trial)
     return pick.trial.number, size.low, size.high
 
 

@@ -52,7 +52,7 @@ def test_a_noisy_table_of_many_columns_spends_nothing_on_it():
 
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])
 def test_a_fit_that_is_still_improving_fast_is_trained_further_unless_its_epochs_are_fixed(solver):
-    options = {"search": "grid", "arch": "8", "solver": solver, "activation": "tanh"}
+    options = {"search": "grid", "arch": "8", "solver": solver, "weight_decay": 0, "sparsity": 0}
     free = sweep(ripple(200), **options)
     planned = free.trials[0].settings.epochs
 

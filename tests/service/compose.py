@@ -209,7 +209,8 @@ def _link_dependencies(site_packages):
     """Only what the image would hold, so that a dependency which is not declared is missed."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["onnx"], *extras["tpe"], "pip", "hatchling"]
+    wanted = [*project["dependencies"], *extras["matlab"], *extras["onnx"], *extras["tpe"]]
+    wanted += ["pip", "hatchling"]
     pending, seen = list(map(Requirement, wanted)), set()
     while pending:
         requirement = pending.pop()

@@ -12,10 +12,11 @@ from layersweep.backend import connect
 from layersweep.cli import program
 from layersweep.files import write_whole
 from layersweep.presenting.formatting import format_duration, format_score
-from layersweep.presenting.landscape import comparable_scores, leaders_by_size
 from layersweep.presenting.text.progress import ProgressDisplay
 from layersweep.presenting.text.terminal import format_table
+from layersweep_workers.store import open_store
 from tests.service.support import EXAMPLE, QUICK, as_flags, invoke, invoke_json
+from tests.workers.by_hand import sql
 
 
 def test_run_tells_how_it_read_then_the_leaderboard_and_the_answer():
@@ -34,7 +35,7 @@ def test_run_tells_how_it_read_then_the_leaderboard_and_the_answer():
         f"{best['standard_error']:.4f}",
     ]
     assert "best" in leader
-    assert sum(line.endswith("simplest") for line in lines) == 1
+    assert sum(line.endswith("simplest") for line in lines) == 2  # Among the trials and the steps.
     stopped = sum(trial["state"] == "stopped" for trial in trials)
     assert f"Stopped early, so not ranked: {stopped} trials" in result.stdout
     assert [len(line.split()) for line in lines if re.match(r"\d layers? ", line)] == [5, 5, 5]
@@ -45,32 +46,31 @@ def test_run_tells_how_it_read_then_the_leaderboard_and_the_answer():
     assert "layersweep predict 1 " in result.stdout
 
 
-def test_a_stopped_trial_is_placed_by_its_gap_to_a_finished_one():
-    invoke(
-        "run",
-        EXAMPLE,
-        "--target",
-        "diagnosis",
-        "--layers",
-        "1-3",
-        "--sizes",
-        "1,2,4,8",
-        "--epochs",
-        2,
-    )
-    with connect() as backend:
-        sweep, trials = backend.get_summary(1), backend.list_trials(1).trials
-        stopped = trials[-1]
-        own, best = backend.list_fits(1, stopped.id), backend.list_fits(1, trials[0].id)
+def test_the_map_shows_every_size_that_was_named_and_no_guess():
+    invoke("run", EXAMPLE, "--target=diagnosis", "--layers=1", "--sizes=1-12", "--epochs=2")
 
-        placed = comparable_scores(backend, sweep, trials)
+    lines, size = invoke("show", 1).stdout.splitlines(), invoke_json("show", 1)["findings"]["size"]
 
-    assert stopped.state == "stopped"
-    gap = stopped.score - sum(fit.score for fit in best[: len(own)]) / len(own)
-    assert placed[stopped.id] == pytest.approx(trials[0].score + gap)
-    assert placed[trials[1].id] == trials[1].score
-    leaders = leaders_by_size(trials)
-    assert leaders[trials[0].layers, trials[0].width] == trials[0]
+    shown = [cell for line in lines if line.startswith("1 layer ") for cell in line.split()[2:]]
+    assert shown == [f"{cell['score']:.4f}" + "*" * cell["enough"] for cell in size["cells"]]
+    assert len(shown) == 12
+
+
+def test_the_views_carry_the_same_answer():
+    sweep = invoke_json("run", EXAMPLE, *as_flags(QUICK), "--good-enough", 0.9)
+    size, own = sweep["findings"]["size"], sweep["findings"]["simplest_model"]["estimate"]
+
+    with open_store() as store:
+        answer = sql(store, "SELECT simplest, size_low, size_high, simplest_estimate FROM answers")
+        cells = sql(
+            store, "SELECT trial, is_enough, training_loss FROM size_map ORDER BY parameters"
+        )
+
+    assert answer == [(sweep["simplest"]["architecture"], size["low"], size["high"], own["value"])]
+    assert cells == [
+        (c["trial"], c["enough"], pytest.approx(c["training_loss"])) for c in size["cells"]
+    ]
+    assert "enough to reach accuracy 0.9" in invoke("show", 1).stdout
 
 
 def test_only_the_settings_that_differ_get_a_column():

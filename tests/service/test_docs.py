@@ -22,6 +22,7 @@ import pytest
 
 from layersweep import limits as service_limits
 from layersweep_engine import limits as engine_limits
+from layersweep_engine.solvers.catalogue import SOLVERS
 from tests.service import command_reference
 from tests.service.support import EXAMPLE, invoke_json
 
@@ -99,6 +100,7 @@ def test_the_stated_limits_are_the_real_ones():
         "Hidden layers": f"{engine_limits.MAX_LAYERS:,}",
         "Units in a layer": f"{engine_limits.MAX_LAYER_SIZE:,}",
         "Parameters in a network": f"{engine_limits.MAX_PARAMETERS:,}",
+        "Parameters under `--solver lm`": f"{SOLVERS['lm'].most_parameters:,}",
         "Trials": f"{engine_limits.MAX_TRIALS:,}",
         "Fits": f"{engine_limits.MAX_FITS:,}",
         "Epochs": f"{engine_limits.MAX_EPOCHS:,}",

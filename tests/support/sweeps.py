@@ -48,9 +48,9 @@ def sweep_partly(table, fits, **options):
     """Start a sweep, and cancel it when so many fits have been recorded."""
     run_fit, started = job.run_fit, itertools.count()
 
-    def run_or_cancel(problem, trial, fit, control):
+    def run_or_cancel(problem, trial, fit, control, teach):
         if next(started) < fits:
-            return run_fit(problem, trial, fit, control)
+            return run_fit(problem, trial, fit, control, teach)
         with open_store() as store:
             sweep = queries.find_sweep(store, "last")
             while True:

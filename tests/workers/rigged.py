@@ -45,7 +45,7 @@ class Rig:
         """The processes that have come to a fit which is held back."""
         return {pid for pid, fit in self.starts() if fit.fold == 1}
 
-    def run_fit(self, problem, trial, fit, control):
+    def run_fit(self, problem, trial, fit, control, teach):
         with (self.folder / "starts").open("a") as starts:
             print(os.getpid(), *fit, file=starts)
         if self.is_on("poison") and fit == Fit(1, 1):
@@ -53,7 +53,7 @@ class Rig:
         while self.is_on("hold") and fit.fold == 1:
             control.checkpoint(0.0)
             time.sleep(0.01)
-        return run_fit(problem, trial, fit, control)
+        return run_fit(problem, trial, fit, control, teach)
 
 
 if __name__ == "__main__":

@@ -83,10 +83,10 @@ def test_a_sweep_fails_with_the_reason_when_every_trial_diverges(sqlite_store):
 
 
 def test_a_fit_that_raises_fails_its_trial_alone(sqlite_store, monkeypatch):
-    def greedy(problem, trial, fit, control):
+    def greedy(problem, trial, fit, control, teach):
         if fit.trial == 2:
             raise MemoryError
-        return run_fit(problem, trial, fit, control)
+        return run_fit(problem, trial, fit, control, teach)
 
     monkeypatch.setattr(job, "run_fit", greedy)
     sweep = local.run(sqlite_store, submission())
@@ -124,10 +124,10 @@ def test_progress_moves_within_a_fit_and_a_cancel_from_elsewhere_ends_the_run(sq
 
 
 def test_the_last_fit_is_lent_the_idle_cores(sqlite_store, monkeypatch):
-    def last_one_waits(problem, trial, fit, control):
+    def last_one_waits(problem, trial, fit, control, teach):
         if fit == (1, 0, 0, 0):
             wait_until(lambda: control.threads() == 3, what="the cores")
-        return run_fit(problem, trial, fit, control)
+        return run_fit(problem, trial, fit, control, teach)
 
     monkeypatch.setattr(job, "run_fit", last_one_waits)
     sweep = local.run(sqlite_store, submission(), 3)

@@ -67,7 +67,7 @@ def conclude(
     problem = models.problem
     ranking = rank(problem, trials, results)
     sizes = size.find_sizes(ranking)
-    simplest, size_answer = size.answer_size(problem, sizes)
+    simplest, size_answer = size.answer_size(problem, sizes, ranking[0].trial)
 
     def train_others(spare: Control) -> tuple[Ensemble, float | None]:
         return models.train_model(simplest.trial, spare), linear_baseline(models, ranking, spare)

@@ -9,6 +9,7 @@ from layersweep_engine.conclusion.findings import Cell, SizeAnswer
 from layersweep_engine.conclusion.ranking import RankedTrial
 from layersweep_engine.networks.architecture import Architecture, format_architecture
 from layersweep_engine.sweep.problem import Problem
+from layersweep_engine.trials.records import Trial
 from layersweep_engine.trials.settings import Settings
 from layersweep_engine.trials.sizes import LOWEST
 from layersweep_engine.trials.standings import standard_error
@@ -53,10 +54,14 @@ def choose(problem: Problem, merits: Sequence[float], losses: Sequence[float]) -
     return next(place for place, loss in enumerate(losses) if loss <= limit)
 
 
-def answer_size(problem: Problem, sizes: Sequence[RankedTrial]) -> tuple[RankedTrial, SizeAnswer]:
+def answer_size(
+    problem: Problem, sizes: Sequence[RankedTrial], best: Trial
+) -> tuple[RankedTrial, SizeAnswer]:
     merits = [ranked.standing.merit or 0.0 for ranked in sizes]
     losses = list(map(_loss, sizes))
     place, level = choose(problem, merits, losses), problem.tolerance.level(losses)
+    # The trial with the top score is enough, whatever its loss.
+    place = next((i for i in range(place) if sizes[i].trial == best), place)
     margins = _margins(problem, sizes, _wanted_merit(problem, merits), level)
     low = next(i for i, (margin, doubt) in enumerate(margins) if margin >= -doubt or i == place)
     sure = (i for i, (margin, doubt) in enumerate(margins) if i >= place and margin >= doubt)
@@ -74,7 +79,7 @@ def answer_size(problem: Problem, sizes: Sequence[RankedTrial]) -> tuple[RankedT
             loss=losses[i],
             training_loss=_training_loss(sizes[i]),
             excess=problem.tolerance.excess(losses[i], level),
-            enough=margins[i][0] >= 0,
+            enough=margins[i][0] >= 0 or i == place,
         )
         for i in sorted(shown.values())
     ]

@@ -15,7 +15,6 @@ _MOST_REPEATS = 3
 _MOST_FITS = 15
 _SCORED_ROWS = 1500
 _MOST_REPEATED_CELLS = 100_000
-_FEWEST_RARE_ROWS = 5
 _GIVEAWAY = 0.85
 """A column that alone explains this share of the target's variance is named."""
 _GIVEAWAY_IN_TIME = 0.98
@@ -37,7 +36,9 @@ def resolve_spec(dataset: Dataset, spec: Spec) -> Spec:
     else:
         _check_numbers(dataset, spec)
     stops = spec.recipe == "classic" if spec.early_stopping is None else spec.early_stopping
-    default = default_metric(task, len(dataset.schema.targets) > 1, has_rare_class(dataset))
+    default = default_metric(
+        task, len(dataset.schema.targets) > 1, has_rare_class(dataset, spec.folds)
+    )
     filled = {"task": task, "metric": spec.metric or default, "early_stopping": stops}
     resolved = spec.model_copy(update=filled | {"repeats": spec.repeats or _repeats(dataset, spec)})
     metric, wanted = resolved.validation.metric, spec.good_enough
@@ -57,13 +58,14 @@ def _repeats(dataset: Dataset, spec: Spec) -> int:
     return max(1, min(_MOST_REPEATS, _SCORED_ROWS // dataset.rows, _MOST_FITS // spec.folds))
 
 
-def has_rare_class(dataset: Dataset) -> bool:
-    """Whether one class so outnumbers the rest that accuracy says little."""
+def has_rare_class(dataset: Dataset, folds: int) -> bool:
+    """Whether one class so outnumbers the rest that accuracy says little, though AUC is defined."""
     if dataset.schema.task != "classification":
         return False
     totals = np.bincount(dataset.labels, dataset.weights)
-    others = np.count_nonzero(dataset.labels != totals.argmax())
-    return bool(totals.max() >= DOMINANT_SHARE * totals.sum() and others >= _FEWEST_RARE_ROWS)
+    counted = dataset.labels if dataset.weights is None else dataset.labels[dataset.weights > 0]
+    others = np.count_nonzero(counted != totals.argmax())
+    return bool(totals.max() >= DOMINANT_SHARE * totals.sum() and others >= folds)
 
 
 def _check_folds(dataset: Dataset, spec: Spec) -> None:
@@ -120,7 +122,7 @@ def notes_on_data(dataset: Dataset, spec: Spec) -> list[str]:
                 f"Classes with fewer rows than the {spec.folds} folds are kept, but cannot be "
                 f"learned or scored well: {', '.join(rare[:10])}{', ...' * (len(rare) > 10)}."
             )
-        if has_rare_class(dataset) and spec.metric == default_metric(
+        if has_rare_class(dataset, spec.folds) and spec.metric == default_metric(
             "classification", rare_class=True
         ):
             notes.append(

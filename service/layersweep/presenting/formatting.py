@@ -11,6 +11,7 @@ from layersweep_engine.trials.settings import ALL_ROWS, Settings
 from layersweep_workers.reports import TrialReport
 
 _LAYERS_IN_WORDS = 5
+_OF_UNITS = "activation", "slope"
 
 
 def format_score(value: float | None, metric: str) -> str:
@@ -40,8 +41,13 @@ def format_duration(seconds: float) -> str:
 def differing_settings(trials: Sequence[TrialReport]) -> list[str]:
     """The names of the settings that tell these trials apart."""
     distinct = {trial.settings for trial in trials}
-    names = [field.name for field in fields(Settings)]
-    return [name for name in names if len({getattr(each, name) for each in distinct}) > 1]
+    with_units = {trial.settings for trial in trials if trial.layers}
+    return [
+        name
+        for name in (field.name for field in fields(Settings))
+        if len({getattr(each, name) for each in (with_units if name in _OF_UNITS else distinct)})
+        > 1
+    ]
 
 
 def format_setting(trial: TrialReport, name: str) -> str:

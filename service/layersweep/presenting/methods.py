@@ -146,7 +146,8 @@ def _estimation(sweep: SweepReport) -> str:
     elif _column_with_role(sweep, "order"):
         return (
             "That estimate is the mean over the periods, each scored by a model that was selected "
-            "on the others. Its interval is Student's prediction interval for one more period. "
+            "on the others. Its interval is Student's prediction interval for one more period, "
+            "counting every second period as independent. "
             f"{shrinking}"
         )
     return (

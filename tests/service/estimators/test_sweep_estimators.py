@@ -50,10 +50,11 @@ def test_labels_stay_as_they_are_in_the_estimator_and_its_model(labels, tmp_path
     assert layersweep.load(tmp_path / "model").predict(X).tolist() == predicted.tolist()
 
 
-def test_groups_keep_copies_of_a_row_out_of_its_own_validation():
+def test_groups_keep_near_copies_of_a_row_out_of_its_own_validation():
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 5)
     rows, y = random.normal(size=(40, 30))[groups], (groups % 2)
+    rows += 0.01 * random.normal(size=rows.shape)  # Exact copies stay together unasked.
     estimator = SweepClassifier(**QUICK, early_stopping=False)
     assert estimator.fit(rows, y).best_.score > 0.9
     assert estimator.fit(rows, y, groups=groups).best_.score < 0.75

@@ -42,7 +42,7 @@ def make_trials(scores, metric="accuracy", inputs=10, outputs=1):
 
 def draw(chart, trials, metric="accuracy"):
     sweep = SimpleNamespace(metric=metric, state="running", best=None, findings=None)
-    return chart(sweep, trials, lambda some: [each for each in some if each.score is not None])
+    return chart(sweep, trials)
 
 
 @pytest.mark.parametrize(
@@ -65,11 +65,11 @@ def test_a_cell_holds_the_best_of_its_depth_and_width(metric, corner):
     assert hidden["reversescale"] == (metric == "rmse")
 
 
-def test_a_trial_that_is_yet_to_run_has_an_empty_cell():
+def test_a_trial_that_is_yet_to_run_has_no_cell():
     done, waiting = make_trials({"4": 0.9, "8": 0.8})
     waiting = waiting.model_copy(update={"rank": None, "score": None, "state": "running"})
-    finished, unfinished = draw(landscape.depth_by_width, [done, waiting]).traces
-    assert (finished["text"], unfinished["text"]) == ([["0.9000", ""]], [["", "…"]])
+    (finished,) = draw(landscape.depth_by_width, [done, waiting]).traces
+    assert finished["text"] == [["0.9000"]]
 
 
 def test_ten_thousand_trials_make_small_charts_that_keep_the_best():

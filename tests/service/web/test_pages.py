@@ -11,8 +11,8 @@ import pytest
 
 from layersweep import tables
 from layersweep.backend import connect
-from layersweep.presenting import methods
-from layersweep.presenting.answer import Answer
+from layersweep.presenting import answer, methods
+from layersweep.presenting.formatting import format_score
 from layersweep.presenting.html.overview import Overview
 from layersweep.presenting.html.report import render_report
 from layersweep.web.form import COLUMN_USES, SECTIONS, FormValues
@@ -51,18 +51,20 @@ def test_the_answer_is_the_sweeps_own(service):
     sweep = service.client.get_sweep(1)
     estimate, baselines = sweep.estimate, sweep.findings.baselines
     sentence = (
-        f"Expect accuracy of {estimate.value:.4f} on new rows (95% interval {estimate.low:.4f} to "
-        f"{estimate.high:.4f}), against {baselines.linear:.4f} for a linear model and "
+        f"should reach accuracy of {estimate.value:.4f} on new rows (95% interval "
+        f"{estimate.low:.4f} to {estimate.high:.4f}), against {baselines.linear:.4f} for a linear "
+        "model and "
         f"{baselines.constant:.4f} for a constant guess."
     )
     for text in read(service, "/sweeps/last"), words(render_report(service.client, 1)):
         assert sentence in text
+        assert f"Expect accuracy of {sweep.findings.simplest_model.estimate.value:.4f}" in text
         assert f"Best {sweep.best.architecture} {sweep.best.parameters} parameters" in text
         assert "layersweep run breast-cancer.csv --target diagnosis" in text
 
 
 def test_every_view_takes_its_words_from_the_answer(service, monkeypatch):
-    monkeypatch.setattr(Answer, "interval", "somewhere near there")
+    monkeypatch.setattr(answer, "describe_interval", lambda *_: "somewhere near there")
     result = service.client.result(1)
     report = render_report(service.client, 1)
 
@@ -91,14 +93,11 @@ def test_stopped_trials_are_never_shown_as_finished(service):
     assert f"– {stopped[0].architecture} stopped ({stopped[0].score:.4f})" in listing
     assert "It has no rank" in read(service, f"/sweeps/2/trials/{stopped[0].id}")
 
-    heat, sizes = overview.search_charts
-    ids = {trial.id for trial in stopped}
-    for trace in heat.traces:
-        for trial, text in zip(np.ravel(trace["customdata"]), np.ravel(trace["text"]), strict=True):
-            assert trial is None or text.startswith(("(", "–")) == (trial in ids)
-    for trace in sizes.traces:
-        for trial in trace.get("customdata", ()):
-            assert (trace["name"] == "not finished") == (trial in ids)
+    assert len(overview.search_charts) == 3
+    for chart in overview.search_charts:
+        drawn = {each for trace in chart.traces for each in np.ravel(trace.get("customdata", ()))}
+        assert overview.sweep.simplest.id in drawn
+        assert drawn.isdisjoint(trial.id for trial in stopped)
 
 
 def test_several_targets_and_a_test_file(service):
@@ -106,7 +105,9 @@ def test_several_targets_and_a_test_file(service):
     sweep = service.client.run(table, test=table, **QUICK | {"target": ["y", "z"]})
     text = read(service, "/sweeps/2")
     assert text.count("Predicted against actual") == 2
-    assert f"Test file {sweep.findings.test['rmse']:.4g}"[:-1] in text
+    for each in sweep.findings.targets:
+        scores = " ".join(format_score(each.test[name], name) for name in ("r2", "rmse", "mae"))
+        assert f"Best {each.target} Test file {scores}" in text
     assert f"its R² was {sweep.findings.test['r2']:.4f}" in text
 
 
