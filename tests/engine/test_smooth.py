@@ -50,9 +50,14 @@ def test_a_noisy_table_of_many_columns_spends_nothing_on_it():
     assert "lm" not in solvers(swept) + solvers(swept, "stopped")
 
 
-@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
-def test_a_fit_that_is_still_improving_fast_is_trained_further_unless_its_epochs_are_fixed(solver):
-    options = {"search": "grid", "arch": "8", "solver": solver, "weight_decay": 0, "sparsity": 0}
+def test_a_fit_that_is_still_improving_fast_is_trained_further_unless_its_epochs_are_fixed():
+    options = {
+        "search": "grid",
+        "arch": "8",
+        "activation": "tanh",
+        "weight_decay": 0,
+        "sparsity": 0,
+    }
     free = sweep(ripple(200), **options)
     planned = free.trials[0].settings.epochs
 
@@ -63,6 +68,12 @@ def test_a_fit_that_is_still_improving_fast_is_trained_further_unless_its_epochs
     further, cut = (sum(each.training_loss for each in s.results) for s in (free, fixed))
     assert further < cut / 2
     assert "undertrained" in fixed.conclude().findings.notes[0]
+
+
+def test_lbfgs_is_not_held_back_by_its_defaults():
+    swept = sweep(ripple(200), search="grid", arch="8", solver="lbfgs")
+
+    assert swept.standing(swept.trials[0]).loss < 2e-4
 
 
 def test_a_network_too_large_for_it_is_refused_at_once():

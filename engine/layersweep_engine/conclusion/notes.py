@@ -13,6 +13,7 @@ CUT_SHORT = (
     "An earlier version of layersweep began this sweep. Its fits are kept, but its search cannot "
     "go on here, so it may have tried less than a new sweep would."
 )
+_FAR_BEHIND = 0.25
 _WIDE_RANGE = 10
 """Times the parameters, from one end to the other."""
 
@@ -37,6 +38,12 @@ def notes_on_result(
         notes.append(
             f"The range of sizes is wide: the data cannot tell {size.low} from {size.high}. "
             "More rows would narrow it."
+        )
+    lowest = min(cell.loss for cell in size.cells)
+    if (behind := problem.tolerance.excess(lowest, picks[0].standing.loss or 0.0)) > _FAR_BEHIND:
+        notes.append(
+            f"Every size on the map has a loss at least {behind:.0%} above the best trial's, which "
+            "is larger or has richer inputs. The simplest is enough only among these sizes."
         )
     if not size.same_settings:
         notes.append(

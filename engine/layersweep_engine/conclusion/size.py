@@ -32,16 +32,12 @@ def find_sizes(ranking: Sequence[RankedTrial]) -> list[RankedTrial]:
         leaders.setdefault(ranked.trial.architecture, ranked)
         if ranked.trial.architecture:
             by_settings[ranked.trial.settings].append(ranked)
-    # Of equals, the first holds the lowest loss.
-    commonest = max(
-        by_settings, key=lambda s: (len(by_settings[s]), bool(s.teachers), s.is_plain), default=None
-    )
-    alike = by_settings[commonest] if commonest else []
-    is_stage = commonest and commonest.is_plain and len(alike) > 1
-    if is_stage or len(alike) == len(leaders.keys() - {()}):
-        leaders = {r.trial.architecture: r for r in alike} | (
-            {(): leaders[()]} if () in leaders else {}
-        )
+    if by_settings:
+        # Of equals, the first holds the lowest loss.
+        usual = max(by_settings, key=lambda s: (len(by_settings[s]), bool(s.teachers), s.is_plain))
+        alike = {ranked.trial.architecture: ranked for ranked in by_settings[usual]}
+        if (usual.is_plain and len(alike) > 1) or leaders.keys() <= {(), *alike}:
+            leaders = alike | {each: ranked for each, ranked in leaders.items() if not each}
     return sorted(leaders.values(), key=lambda ranked: (ranked.trial.parameters, _loss(ranked)))
 
 

@@ -27,9 +27,8 @@ _CLOSE = 0.08
 _FIRST_WIDTH = 16
 _FIRST_DEPTH = 2
 _LEAST_GAIN = 0.01
-_FREE_SECONDS = 1.5
-_MOST_COST = 0.5
-"""Unless the user names it, no size costs more than this share of the race's finished trials."""
+_FREE_SECONDS = 3.0
+"""Unless the user names it, no size costs over this much more than the race's finished trials."""
 _MOST_NAMED = 200
 
 _Make = Callable[[Architecture], Candidate]
@@ -55,7 +54,7 @@ def compare_sizes(state: SearchState, finished: dict[Candidate, Choice]) -> Stag
     else:
         make = partial(space.on_equal_terms, choice=Choice(PLAIN, choice.given))
     if space.is_default:
-        most = _FREE_SECONDS + _MOST_COST * sum(state.cost(c, state.all_splits) for c in finished)
+        most = _FREE_SECONDS + sum(state.cost(c, state.all_splits) for c in finished)
         hidden = [a for a in hidden if state.cost(make(a), state.all_splits) <= most] or hidden[:2]
         yield from _grow(state, make, hidden, goal)
     else:

@@ -209,7 +209,7 @@ class Recipe:
 
 def _auto_full_batch(extent: Extent, variant: Variant) -> Settings:
     """The loss must be smooth and free of noise, so the penalty is all that varies."""
-    penalty = max(0.0003, _rounded(10 * variant.sparsity**2))
+    penalty = 0.0003 if variant.sparsity < 0.1 else _rounded(10 * variant.sparsity**2)
     scaling = variant.scaling if extent.units else "standard"
     return replace(_FULL_BATCH, activation="tanh", weight_decay=penalty, scaling=scaling)
 

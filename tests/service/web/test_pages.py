@@ -106,7 +106,7 @@ def test_several_targets_and_a_test_file(service):
     text = read(service, "/sweeps/2")
     assert text.count("Predicted against actual") == 2
     for each in sweep.findings.targets:
-        scores = " ".join(format_score(each.test[name], name) for name in ("r2", "rmse", "mae"))
+        scores = "".join(format_score(each.test[name], name) for name in ("r2", "rmse", "mae"))
         assert f"Best {each.target} Test file {scores}" in text
     assert f"its R² was {sweep.findings.test['r2']:.4f}" in text
 
