@@ -124,15 +124,15 @@ class Models:
 
     def _make_lesson(self, settings: Settings, split: Split, control: Control) -> Examples:
         problem, dataset = self.problem, self.problem.dataset
-        networks = [
-            network
-            for number in settings.teacher_numbers
-            for network in self._teacher_networks(number, split, control)
-        ]
-        shared = [scaled.with_share(1 / len(networks)) for scaled in networks]
         random = problem.random("made up", *split.key or ())
         rows, origins = make_up_rows(dataset, split.training, settings.made_up_rows, random)
-        predicted = Ensemble(dataset.schema, shared).predict(rows, control.threads())
+        teachers = [self._teacher_networks(n, split, control) for n in settings.teacher_numbers]
+        # Where all rows train, the folds take turns, and the student averages them as it learns.
+        turns = random.integers(len(teachers[0]), size=len(rows))
+        predicted = np.empty((len(rows), len(dataset.schema.classes) or problem.outputs))
+        for turn, networks in enumerate(zip(*teachers, strict=True)):
+            blend = Ensemble(dataset.schema, [n.with_share(1 / len(networks)) for n in networks])
+            predicted[turns == turn] = blend.predict(rows[turns == turn], control.threads())
         watched = split.scoring[:WATCHED_ROWS]  # With their real targets, only to draw the curve.
         actual = dataset.targets[watched]
         if problem.classifies:

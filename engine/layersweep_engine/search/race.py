@@ -30,6 +30,8 @@ _PRICE = 0.01
 _CROSSED_CHOICES = 3
 _FIELD_SIZES = (5, 4, 3)
 """The most trials that go on to the next fold, the one after it, and the rest."""
+_REPEATED = 2
+"""The most that go on to the folds' repeats."""
 _SMOOTH_CHANCE = 1.1
 """Levenberg–Marquardt tries more architectures if its first is within this of the lowest loss."""
 _SAMPLE_ROWS = 10_000
@@ -71,13 +73,17 @@ class _Race:
         yield self._heat(self._smooth_entries(choices[0]), share=1)
 
         field, seen = list(self.entered), self.heat
+        folds = self.state.conditions.validation.folds
         for rung, size in enumerate(_FIELD_SIZES, 1 if self.heat[0][2] else 2):
             field = self._leaders(field, seen)[:size]
-            seen = self.splits if size == _FIELD_SIZES[-1] else self.splits[:rung]
+            seen = self.splits[: folds if size == _FIELD_SIZES[-1] else rung]
             rest = sum(
                 self.state.cost(c, self.splits[len(seen) :]) for c in field[: _FIELD_SIZES[-1]]
             )
             yield Stage(field, seen, 2 * rest)
+        if len(seen) < len(self.splits):
+            field = self._leaders(field, seen)[:_REPEATED]
+            yield Stage(field, self.splits, sum(self.state.cost(c, self.splits) for c in field))
         if not any(self._loss(candidate, self.splits) < math.inf for candidate in field):
             # The leaders diverged on later folds, so fall back on whatever is left.
             field = list(self.entered)

@@ -23,8 +23,9 @@ _TEACHER_LOSS = 1.25
 """A trial teaches if its loss is at most this many times the lowest."""
 _UNITS = "silu", "tanh"
 _MOST_PROBES = 5
+_WIDEST_PROBE = 16
 _CLOSE = 0.08
-_FIRST_WIDTH = 16
+_FIRST_WIDTH = 8
 _FIRST_DEPTH = 2
 _LEAST_GAIN = 0.01
 _FREE_SECONDS = 3.0
@@ -75,10 +76,11 @@ def _choose_activation(
 ) -> Generator[Stage, None, Settings]:
     """The kind of unit that first comes close to the race's loss, as one layer grows."""
     tolerance, kinds = state.conditions.tolerance, [replace(student, activation=a) for a in _UNITS]
-    narrow = sorted(each for each in hidden if len(each) == 1 and each[0] <= _FIRST_WIDTH)
+    narrow = sorted(each for each in hidden if len(each) == 1 and each[0] <= _WIDEST_PROBE)
     losses = dict.fromkeys(kinds, 0.0)
     for architecture in narrow[:: 1 + len(narrow) // _MOST_PROBES]:
-        yield Stage([Candidate(architecture, kind) for kind in kinds], state.all_splits)
+        later = sum(state.cost(Candidate(each, student), state.all_splits) for each in narrow)
+        yield Stage([Candidate(architecture, kind) for kind in kinds], state.all_splits, 3 * later)
         losses = {kind: _loss(state, Candidate(architecture, kind)) for kind in kinds}
         if tolerance.excess(min(losses.values()), goal) < _CLOSE:
             break
@@ -101,7 +103,9 @@ def _grow(state: SearchState, make: _Make, hidden: list[Architecture], goal: flo
     for width in [each for each in widths if each >= _FIRST_WIDTH] or widths[-1:]:
         fresh = [a for a in hidden if max(a) <= width and len(a) <= depth and a not in tried]
         tried += fresh
-        yield Stage(list(map(make, fresh)), splits)
+        yield Stage(
+            list(map(make, fresh)), splits, sum(state.cost(make(a), splits) for a in fresh) / 2
+        )
         if depth == _FIRST_DEPTH and gain([(width,) * depth], [(width,)]) > 2 * worthwhile:
             depth += 1
             fresh = [a for a in hidden if width / 2 <= max(a) <= width and len(a) == depth]

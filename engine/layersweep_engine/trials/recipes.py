@@ -144,7 +144,7 @@ class Recipe:
         if most < _FEWEST_MADE_UP_ROWS:
             return None
         # The less noise there is, the closer a student must come before sizes can be told apart.
-        noise = their_loss + (0.1 if self.classifies else 0.02)
+        noise = their_loss + (0.15 if self.classifies else 0.02)
         seen = min(max(30_000 / noise, 120_000), 600_000) * min(self.outputs**0.33, 2)
         seen = _rounded(max(seen, min(120 * self.training_rows, 1_000_000)))
         rows = min(round(seen / _STUDENT_EPOCHS), most)

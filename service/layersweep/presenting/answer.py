@@ -156,7 +156,7 @@ class Answer:
         """What someone who rebuilds it must know, beside its size."""
         pick = self.picks["simplest"]
         settings = pick.settings
-        units = f"{settings.activation} units, " if pick.layers else ""
+        units = f"with {settings.activation} units, " if pick.layers else ""
         bins = f", with {settings.bins} bins a column" if settings.bins else ""
         if settings.teachers:
             return f"{units}taught by the best trials' predictions for real and made-up rows"

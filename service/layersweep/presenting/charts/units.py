@@ -68,7 +68,7 @@ def error_by_units(answer: Answer, classifies: bool) -> Chart | None:
     errors = [error for each in traces for error in each["y"] if error > 0]
     spans_decades = bool(errors) and max(errors) > _LOG_RATIO * min(errors)
     ticks = {"tickvals": widths} if len(widths) <= _MOST_TICKS else {}
-    doubling = {"type": "log"} if widths[-1] > 2 * widths[len(widths) // 2] else {}
+    doubling = {"type": "log"} if widths[-1] - widths[-2] > widths[1] - widths[0] else {}
     layout = {
         "xaxis": axis("Units in the widest layer", showgrid=False, **ticks, **doubling),
         "yaxis": log_axis(name, errors) if spans_decades else axis(name),
