@@ -187,7 +187,7 @@ class Recipe:
             epochs = min(epochs, self.seconds * 20_000 / rows)
         epochs = math.ceil(epochs * (3 if small and rows < 10_000 else 1))
         steps = given.get("epochs", epochs) * math.ceil(rows / batch)
-        bins = min(variant.bins, _MOST_BIN_INPUTS // max(1, self.numeric_features))
+        bins = min(variant.bins, min(_MOST_BIN_INPUTS, rows) // max(1, self.numeric_features))
         flat = ACTIVATIONS[given.get("activation", variant.activation)].flat
         decay = variant.weight_decay * min(1, 2000 / steps) * (0.1 if flat or small else 1)
         return Settings(
