@@ -129,7 +129,7 @@ def _size(answer: Answer) -> list[str]:
     loss = "the Brier score" if answer.findings.classes else "the squared error"
     sentences = [
         f"{count(len(size.cells), 'size')} were compared on the same folds, {terms}, by {loss}.",
-        f"{smallest} ({answer.simplest_training}).",
+        f"{smallest}, {answer.simplest_training}.",
     ][len(size.cells) == 1 :]
     if answer.picks["simplest"].settings.teachers:
         sentences.append("In each fold, its teachers had been trained without the scoring rows.")
