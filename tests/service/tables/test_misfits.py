@@ -37,6 +37,7 @@ FILES = {
     "a legend among spaces": (HEADER + ROWS).replace(",", " ")
     + "\nAs measured\nby the lab in early May\n",
     "two blocks": f"North,,,\n{HEADER}{FIRST},,,\nSouth,,,\n{HEADER}{SECOND}",
+    "a title alone between blocks": f"{HEADER}{FIRST}Run 2,,,\n{SECOND}",
     "two blocks with units": f"{HEADER}mm,mm,mm,\n{FIRST}Run 2\n{HEADER}mm,mm,mm,\n{SECOND}",
     "two blocks with totals": f"{HEADER}{FIRST}{totals(X[:20])}\n{SECOND}{totals(X[20:])}",
 }
@@ -88,3 +89,20 @@ def test_a_name_like_a_statistics_is_data(name):
 def test_a_row_of_data_with_a_stray_separator_is_no_remark():
     with pytest.raises(InputError, match="Row 42 has 6 cells"):
         read(f"id,{HEADER}{NAMED}Smith, John,0.5,0.5,0.5,new\n")
+
+
+PEOPLE = "Ann,0.5,up\nBo Ek,0.25,down\nCy,0.75,up\nDi Fox,1.5,down\n"
+
+
+@pytest.mark.parametrize("row", ["Eva Lee,,", "Eva,,", ",,flat", '"Lee, E. (2)",,'])
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_row_with_one_word_in_a_column_of_text_is_data(row, place):
+    lines = PEOPLE.splitlines()
+    lines.insert(place, row)
+    assert inspect("name,a,y\n" + "\n".join(lines)).rows == 5
+
+
+def test_a_block_of_two_equal_rows_has_no_total():
+    block = "".join(f"{a},{b}\n" for a, b, _ in X)
+    total = "{:.2f},{:.2f}\n".format(*X.sum(axis=0))
+    assert inspect(f"a,b\n{block}{total}\n0.5,0.25\n0.5,0.25\n").rows == 42

@@ -14,6 +14,7 @@ Row = list[str]
 _BODY_CELLS = 50_000
 _MOST_TEXT_COLUMNS = 100
 _DIGITS = re.compile(r"\d+")
+_MARKED = re.compile(r"[#%(*`]|//|.*: ")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 
 
@@ -41,7 +42,7 @@ class Body:
         self._texts = [i for i in range(len(columns)) if i not in self.numeric][:_MOST_TEXT_COLUMNS]
         self._closed = {i for i in self._texts if 0 < 5 * len(set(columns[i])) <= len(columns[i])}
         self._left = next((i for i, cells in enumerate(columns) if cells), 0)
-        self._rows = {_joined(row): row for row in filled}
+        self._rows = {tuple(filter(None, row)): row for row in filled}
         self._seen = Counter(word for row in self._rows.values() for word in self._words(row))
 
     def fits(self, row: Row, is_first: bool = False) -> bool:
@@ -49,25 +50,24 @@ class Body:
 
         A table's first row is likely a header, so less speaks against it.
         """
-        cells, closed = (
-            self.among_numbers(row),
-            [i for i, _ in self._words(row) if i in self._closed],
-        )
+        cells = self.among_numbers(row)
+        closed = [i for i, _ in self._words(row) if i in self._closed]
         if self.count_known(row):
             return True
         if len(closed) > 1 and (is_first or not cells) and not self.expected.is_new:
             return False
         if not cells:  # Then only a title is told from data, by how little it fills.
-            return fill(row) > self.usual_fill / 2
+            return not self.is_sparse(row)
         return 2 * sum(map(is_value, cells)) > len(cells) and not self._is_axis(row, is_first)
 
-    def is_remark(self, row: Row) -> bool:
-        """Whether a row is a title or a note, which starts at the left and fills little."""
-        if fill(row) > self.usual_fill / 2 or not any(map(is_present, row[: self._left + 1])):
-            return False
-        # Among new rows, a name alone is still a sample.
-        is_name = self.expected.is_new and re.fullmatch(r"[\w .'-]+", "".join(row))
-        return not self.fits(row) and not (is_name and not self.among_numbers(row))
+    def is_remark(self, row: Row, is_apart: bool) -> bool:
+        """Whether a row is a title or a note, which starts at the left and does not fit."""
+        if not self.is_sparse(row):
+            return is_apart and " " in "".join(row) and self.is_prose(row)
+        # A word alone in a column of text may well be a sample's name.
+        is_marked = bool(self.among_numbers(row) or _MARKED.match("".join(row)))
+        is_title = is_marked or (is_apart and not self.expected.is_new)
+        return is_title and any(map(is_present, row[: self._left + 1])) and not self.fits(row)
 
     def is_prose(self, row: Row) -> bool:
         """Whether a row is a sentence that the separator has spread over the columns."""
@@ -75,11 +75,14 @@ class Body:
         is_wordy = len(set(row) - {""}) == fill(row) and (is_short or not any(map(is_value, row)))
         return is_wordy and bool(self.among_numbers(row)) and not self.fits(row)
 
+    def is_sparse(self, row: Row) -> bool:
+        return fill(row) <= self.usual_fill / 2
+
     def among_numbers(self, row: Row) -> list[str]:
         return [cell for i, cell in enumerate(row) if i in self.numeric and is_present(cell)]
 
     def count_known(self, row: Row) -> int:
-        own = _joined(row) in self._rows
+        own = tuple(filter(None, row)) in self._rows
         words = self._words(row)
         return sum(self._seen[w] > own or row[w[0]] in self.expected.values for w in words)
 
@@ -105,10 +108,6 @@ class Body:
     def _numbers(self, row: Row) -> list[float]:
         cells = filter(_PLAIN_NUMBER.fullmatch, self.among_numbers(row))
         return [float(cell.replace(",", ".")) for cell in cells]
-
-
-def _joined(row: Row) -> str:
-    return "\0".join(row).rstrip("\0")
 
 
 def _is_scale(numbers: list[float], starts: tuple[int, ...]) -> bool:

@@ -45,8 +45,11 @@ def find_layout(rows: list[Row], options: FileOptions, expected: Expected) -> He
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
         raise InputError("The file is empty. Save or export it again.")
-    if header is not None and header > len(rows):
-        raise InputError(f"--header is {header}, but the file has {count(len(rows), 'row')}.")
+    if header and not any(map(any, rows[header - 1 : header])):
+        cause = (
+            f"the file has {count(len(rows), 'row')}" if header > len(rows) else "that row is empty"
+        )
+        raise InputError(f"--header is {header}, but {cause}. Give the row of names.")
     body = Body(rows, expected)
     full = [i for i, row in enumerate(rows[:200]) if any(row) and not _is_preface(body, rows, i)]
     if header is None:
@@ -56,13 +59,13 @@ def find_layout(rows: list[Row], options: FileOptions, expected: Expected) -> He
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
         return HeaderLayout([""] * body.width, 0, [], start, body, notes, is_sideways)
 
-    if not any(rows[header - 1]):
-        raise InputError(f"--header is {header}, but that row is empty. Give the row of names.")
     start, notes = header, []
     if any(map(any, rows[: header - 1])):
         notes.append(f"The header is row {header}; what lies above it is skipped.")
-    while start < min(len(rows) - 1, header + _MOST_CAPTIONS) and _is_caption(body, rows[start]):
-        notes.append(f"Skipped row {start + 1}, part of the header: {quote(max(rows[start]))}.")
+    for row in rows[header:-1][:_MOST_CAPTIONS]:
+        if not _is_caption(body, row, start == header):
+            break
+        notes.append(f"Skipped row {start + 1}, part of the header: {quote(max(row))}.")
         start += 1
     headings = _headings(rows[header - 1], rows[start:], body)
     # Among new rows, dashes may be a sample's missing cells, so their row keeps its place.
@@ -74,14 +77,12 @@ def _is_preface(body: Body, rows: list[Row], index: int) -> bool:
     """Whether a row is a title or a comment."""
     row, below = rows[index], rows[min(index + 1, len(rows) - 1)]
     if not row[0].startswith(("#", "%", "//", "```")):
-        if fill(row) > body.usual_fill / 2:
-            return False
-        is_sample = not body.is_remark(row) if body.expected.is_new else body.fits(row)
-        return len(row) < body.width or not is_sample
+        is_sample = not body.is_remark(row, True) if body.expected.is_new else body.fits(row)
+        return body.is_sparse(row) and (len(row) < body.width or not is_sample)
     # NumPy writes its header as a comment, and some tables call their first column #.
     spans = len(row) == body.width or (row[0] == "#" and len(row) == body.width + 1)
     is_last = any(below) and not below[0].startswith("#") and not _has_words(body, below)
-    return not (spans and fill(row) > body.usual_fill / 2 and is_last)
+    return body.is_sparse(row) or not (spans and is_last)
 
 
 def _find_header(body: Body, rows: list[Row], full: list[int]) -> int:
@@ -107,7 +108,7 @@ def _has_words(body: Body, row: Row) -> bool:
     return 2 * sum(map(is_value, cells)) < len(cells)
 
 
-def _is_caption(body: Body, row: Row) -> bool:
+def _is_caption(body: Body, row: Row, is_first: bool) -> bool:
     """Whether a row below the header belongs to it, as units, types or a second axis do."""
     cells, filled = body.among_numbers(row), set(row) - {""}
     if body.expected.is_new:  # To skip a row of data would put each prediction a row out.
@@ -115,11 +116,12 @@ def _is_caption(body: Body, row: Row) -> bool:
         has_units = bool(cells) and all(is_present(c) and _UNIT.fullmatch(c) for c in words)
         is_known = bool(filled) and filled <= set(body.expected.captions)
         return (is_known or (has_units and not body.fits(row))) and not body.count_known(row)
-    words = [cell for cell in cells if not is_value(cell)]
-    is_slip = 0 < len(words) < len(cells) or (len(words) == 1 and fill(row) == body.width)
-    if _is_rule(body, row) or not any(map(is_present, row)):
-        return _is_rule(body, row)
-    return not body.fits(row) and (not is_slip or all(map(_UNIT.fullmatch, cells)))
+    # One word among ordinary cells is a slip, and a few words in columns of text are a sample.
+    strays = sum(not is_value(cell) for cell in cells)
+    is_slip = 0 < strays < len(cells) or (strays == 1 and fill(row) == body.width)
+    is_sample = body.fits(row) or (is_first and not cells and body.is_sparse(row))
+    is_data = is_sample or (is_slip and not all(map(_UNIT.fullmatch, cells)))
+    return _is_rule(body, row) or (any(map(is_present, row)) and not is_data)
 
 
 def _is_rule(body: Body, row: Row) -> bool:
