@@ -1,5 +1,6 @@
 """Each prediction stays beside its own row, and a model says where it is guessing."""
 
+import io
 import random
 import warnings
 
@@ -275,3 +276,28 @@ def test_a_spreadsheet_is_told_of_utf_8_only_where_it_matters():
 
     assert written("Köln") == "prediction\nKöln\n".encode("utf-8-sig")
     assert written("Bonn") == b"prediction\nBonn\n"
+
+
+@pytest.mark.parametrize("last", ["Łódź-7,east,0.5,1.5", "S9,east,900,1.5"])
+def test_a_spreadsheet_is_told_of_a_late_identifier_or_warning(last, monkeypatch):
+    model = model_of(TRAINING.rename({"a": "Größe"}).write_csv())
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
+    new = upload(f"sample,site,Größe,b\n{ROWS * 200}{last}\n")
+    frames = list(model.predict_batches(new))
+    assert frames[0].write_csv().isascii()
+    written = saved(lambda file: tables.write_csv(frames, file))
+    assert written == pl.concat(frames).write_csv().encode("utf-8-sig")
+
+
+def test_a_pipe_gets_each_batch_at_once():
+    class Pipe(io.BytesIO):
+        def seekable(self):
+            return False
+
+    def frames():
+        yield pl.DataFrame({"prediction": [1]})
+        assert pipe.getvalue() == b"prediction\n1\n"
+        yield pl.DataFrame({"prediction": [2]})
+
+    tables.write_csv(frames(), pipe := Pipe())
+    assert pipe.getvalue() == b"prediction\n1\n2\n"

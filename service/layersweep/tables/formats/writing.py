@@ -1,11 +1,14 @@
 """CSV that a spreadsheet opens without running any of it."""
 
 import codecs
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import polars as pl
 
+_HELD_IN_MEMORY = 2**24
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 # A spreadsheet shows a number, or a label like + or --, and computes nothing.
 _HARMLESS = r"^(?:[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+)$"
@@ -13,14 +16,27 @@ _HARMLESS = r"^(?:[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]+)
 
 def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Write frames of the same columns as one UTF-8 table."""
-    for index, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
-        lines = _lines(pl.DataFrame([_defuse(cells) for cells in frame]))
-        if index == 0:
-            names = _defuse(pl.Series(frame.columns, dtype=pl.String))
-            lines = _lines(names.to_frame().transpose()) + lines
-            # Excel needs the mark to show other letters whole. Some programs trip over it.
-            file.write(b"" if lines.isascii() else codecs.BOM_UTF8)
-        file.write(lines)
+    pieces = _pieces([frames] if isinstance(frames, pl.DataFrame) else frames)
+    # Excel needs a byte-order mark to show other letters whole, and some programs trip over it.
+    # So the text is held back until that is known, unless a pipe is waiting for it.
+    with SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
+        for piece in pieces:
+            held.write(piece)
+            if not piece.isascii():
+                file.write(codecs.BOM_UTF8)
+                break
+            if not file.seekable():
+                break
+        held.seek(0)
+        shutil.copyfileobj(held, file)
+    file.writelines(pieces)
+
+
+def _pieces(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    for index, frame in enumerate(frames):
+        names = _defuse(pl.Series(frame.columns, dtype=pl.String))
+        header = b"" if index else _lines(names.to_frame().transpose())
+        yield header + _lines(pl.DataFrame([_defuse(cells) for cells in frame]))
 
 
 def _lines(frame: pl.DataFrame) -> bytes:
