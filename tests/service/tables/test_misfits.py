@@ -30,6 +30,7 @@ FILES = {
     "unlabelled totals": HEADER + ROWS + totals(X),
     "totals set apart": HEADER + ROWS + f",,,\n,,{X[:, 2].sum():.2f},\n",
     "totals in another language": HEADER + ROWS + totals(X, "Итого"),
+    "a total below a subtotal": f"{HEADER}{ROWS}Subtotal,1,1,\n\nTotal,1,1,\n",
     "statistics": "id," + HEADER + NAMED + "Mean,0.5,0.5,0.5,\nSD,0.2,0.2,0.2,\n",
     "a legend": HEADER + ROWS + "\na: length (0 = none, 1 = all)\nb: width\n\nThe Lab, 2020-2024\n",
     "a remark below names": "id," + HEADER + NAMED + "# end of the export\n",
@@ -106,3 +107,8 @@ def test_a_block_of_two_equal_rows_has_no_total():
     block = "".join(f"{a},{b}\n" for a, b, _ in X)
     total = "{:.2f},{:.2f}\n".format(*X.sum(axis=0))
     assert inspect(f"a,b\n{block}{total}\n0.5,0.25\n0.5,0.25\n").rows == 42
+
+
+def test_one_word_among_numbers_in_the_midst_of_the_data_is_refused():
+    with pytest.raises(InputError, match="row 22 has 'pending'"):
+        inspect(f"{HEADER}{FIRST}pending,,,\n{SECOND}")

@@ -45,11 +45,8 @@ def find_layout(rows: list[Row], options: FileOptions, expected: Expected) -> He
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
         raise InputError("The file is empty. Save or export it again.")
-    if header and not any(map(any, rows[header - 1 : header])):
-        cause = (
-            f"the file has {count(len(rows), 'row')}" if header > len(rows) else "that row is empty"
-        )
-        raise InputError(f"--header is {header}, but {cause}. Give the row of names.")
+    if header is not None and header > len(rows):
+        raise InputError(f"--header is {header}, but the file has {count(len(rows), 'row')}.")
     body = Body(rows, expected)
     full = [i for i, row in enumerate(rows[:200]) if any(row) and not _is_preface(body, rows, i)]
     if header is None:
@@ -59,6 +56,8 @@ def find_layout(rows: list[Row], options: FileOptions, expected: Expected) -> He
         notes = [f"Skipped {count(start, 'row')} above the table."] if start else []
         return HeaderLayout([""] * body.width, 0, [], start, body, notes, is_sideways)
 
+    if not any(rows[header - 1]):
+        raise InputError(f"--header is {header}, but that row is empty. Give the row of names.")
     start, notes = header, []
     if any(map(any, rows[: header - 1])):
         notes.append(f"The header is row {header}; what lies above it is skipped.")

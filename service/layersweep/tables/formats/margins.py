@@ -88,7 +88,9 @@ def _remarks(batch: Batch, body: Body, steps: Doubles) -> list[int]:
                     break
                 found.add(position)
     lone = _rows_like(batch.columns[1:], [""] * len(batch.columns))[-_MOST_TITLES:].tolist()
-    return list(found.union(each for each in lone if body.is_remark(_row(batch, each), False)))
+    # In the midst of the data, one word among numbers is a slip.
+    phrases = [each for each in lone if not _row(batch, each)[0].isalpha()]
+    return list(found.union(each for each in phrases if body.is_remark(_row(batch, each), False)))
 
 
 def _totals(batch: Batch, body: Body, steps: Doubles) -> list[int]:
@@ -110,9 +112,8 @@ def _label(batch: Batch, body: Body, position: int, totals: list[int]) -> str:
     """The name of a statistic that only numbers follow, unless it is a level of its column."""
     row = _row(batch, position)
     label, *others = list(filter(None, row)) or [""]
-    if not (_TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label)) or not all(
-        map(is_value, others)
-    ):
+    is_named = _TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label)
+    if not (is_named and all(map(is_value, others))):
         return ""
     above = strip(batch.columns[row.index(label)]).scatter(totals, None).head(position)
     return "" if label in body.expected.values or (above == label).any() else label
@@ -125,9 +126,9 @@ def _adds_up(batch: Batch, body: Body, position: int, totals: list[int]) -> bool
     if len(cells) < 1 + (fill(row) >= body.usual_fill) or position < 5 or body.count_known(row):
         return False
     for index, cell in cells.items():
-        text = strip(batch.columns[index].head(position + 1)).str.replace(r",(\d{3}\.)", "$1")
+        text = strip(batch.columns[index]).str.replace(r",(\d{3}\.)", "$1")
         numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-        values, total = np.split(numbers.scatter(totals, 0).to_numpy(), [-1])
+        values, total = np.split(numbers.scatter(totals, 0).to_numpy()[: position + 1], [-1])
         rounding = 0.51 * 10.0 ** -len(re.split("[.,]", cell)[-1]) * (not cell.isdigit())
         sums = [each.sum() for each in (values[start:], values) if np.count_nonzero(each) >= 4]
         if not (total and np.isclose(sums, total, 0.001, rounding).any()):
