@@ -81,6 +81,13 @@ def test_codes_that_differ_in_case_are_kept_apart_and_it_is_said():
     assert any("'Aa', 'AA' differ only in case" in note for note in table.inspection.notes)
 
 
+@pytest.mark.parametrize("codes", [[], ["A", "a"]])
+def test_width_and_a_numbers_spelling_never_part_a_category(codes):
+    table = read(csv_of(x=["up", "up", "\uff55\uff50", "up.", "1", "1", "1.0", *codes] * 2))
+    assert set(table.dataset.schema.features[0].levels) == {"up", "1", *codes}
+    assert any("only in case" in note for note in table.inspection.notes) == bool(codes)
+
+
 def test_a_marker_of_the_users_matches_by_value():
     text = "x;y\n1,5;1,5\n-200,0;2,5\n2,5;-200\n3,5;4,5\n"
     table = read(text, missing=-200)
