@@ -6,6 +6,7 @@ over that of the narrowest one that would hold 95% of the truths: about 1 is rig
 """
 
 import argparse
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -125,6 +126,9 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=40, help="of each kind")
     parser.add_argument("--first-seed", type=int, default=1000)
     given = parser.parse_args()
+    warnings.simplefilter(
+        "ignore", layersweep.PredictionWarning
+    )  # Among so many, some are far out.
     with scratch_database():
         for place, (name, kind) in enumerate(KINDS.items()):
             first = given.first_seed + place * given.tables

@@ -115,7 +115,9 @@ def test_an_unfinished_sweep_ends_with_its_fits_kept(folder, sweep, database_url
     assert ended["state"] == "done"
     assert (CUT_SHORT in ended["findings"]["notes"]) == (ended["method"] < METHOD)
     assert extended["estimate"]["high"] < extended["findings"]["baselines"]["constant"]
-    assert [trial["state"] for trial in invoke_json("trials", sweep, "--arch", "5x3")] == ["done"]
+    added = invoke_json("trials", sweep, "--arch", "5x3")
+    has_size_stage = any(trial["settings"]["teachers"] for trial in invoke_json("trials", sweep))
+    assert [trial["state"] for trial in added] == ["done"] * (1 + has_size_stage)
 
 
 @each_version

@@ -132,6 +132,15 @@ def test_a_drift_is_found_beneath_the_columns_and_among_interleaved_series(rando
     assert table.dataset.schema.order == "when"
 
 
+def test_a_day_and_a_time_of_day_in_two_columns_are_one_time(random):
+    hour = np.arange(ROWS)
+    y = np.convolve(random.normal(size=ROWS + 2), np.ones(3), "valid")  # Alike for hours only.
+    clock = [f"{each % 24:02}:00:00" for each in hour]
+    dataset = read(random.normal(size=(ROWS, 2)), y, day=DAYS[hour // 24], clock=clock).dataset
+    assert dataset.schema.order == "day"
+    assert set(np.diff(dataset.order)) == {3600}
+
+
 def test_a_steady_trend_stays_a_feature(random):
     y = random.normal(np.arange(ROWS) / 20)
     features = read(random.normal(size=(ROWS, 2)), y, when=DAYS).dataset.schema.features

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -25,7 +25,9 @@ _FEWEST_ROWS = 40
 _FEWEST_TIMES = 20
 _MOST_MISSING = 0.05
 _MOST_TRIED = 8
-_ALIKE = 0.15
+_ALIKE = 0.1
+_ALIKE_FEATURE = 0.3
+_DAY = 86_400
 _MOST_FITTED_ROWS = 5000
 _TREND_GAIN = 0.8
 """Time stays a feature if it cuts a linear model's squared error on later rows to this share."""
@@ -45,9 +47,9 @@ def find_timeline(
     targets: list[Column],
     groups: Indices | None,
 ) -> Timeline | None:
-    clocks = [(index, column) for index, column in candidates.items() if _may_be_time(column)]
+    clocks = _join_days_and_hours({i: c for i, c in candidates.items() if _may_be_time(c)})
     strongest, found = 0.0, None
-    for index, column in clocks[:_MOST_TRIED] if targets else ():
+    for index, column in list(clocks.items())[:_MOST_TRIED] if targets else ():
         others = resemblance.some_of([each for i, each in features.items() if i != index])
         times = _filled(column)
         if not _is_time(column, times, others) or _only_follows(times, targets[0]):
@@ -68,6 +70,24 @@ def _may_be_time(column: Column) -> bool:
     )
 
 
+def _join_days_and_hours(clocks: dict[int, Column]) -> dict[int, Column]:
+    """A log may give the day in one column, and the time of day in another."""
+    hours = [index for index, column in clocks.items() if column.date_format == TIME_OF_DAY]
+    days = [
+        index
+        for index, column in clocks.items()
+        if column.kind == "date" and index not in hours and not (column.present % _DAY).any()
+    ]
+    if not (hours and days):
+        return clocks
+    seconds = np.nan_to_num(clocks[hours[0]].values)
+    return {
+        index: replace(column, values=column.values + seconds) if index in days else column
+        for index, column in clocks.items()
+        if index not in hours
+    }
+
+
 def _are_unix_times(column: Column) -> bool:
     low, high = column.span
     return any(_UNIX_SECONDS[0] < low / unit < high / unit < _UNIX_SECONDS[1] for unit in (1, 1e3))
@@ -79,7 +99,7 @@ def _filled(column: Column) -> Doubles:
     above = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
     times = column.values[above].astype(np.float64)
     if column.date_format == TIME_OF_DAY:  # A log may run past midnight.
-        times += 86_400 * np.cumsum(np.diff(times, prepend=times[0]) < -43_200)
+        times += _DAY * np.cumsum(np.diff(times, prepend=times[0]) < -_DAY / 2)
     return times
 
 
@@ -103,7 +123,7 @@ def _is_time(column: Column, times: Doubles, others: Sequence[Column]) -> bool:
     pairs = resemblance.neighbours([times])
     pairs = resemblance.those(pairs, np.ones(len(pairs[0]), bool))
     alike = max(resemblance.column_likeness(other, pairs) for other in others)
-    return resemblance.beyond_chance(alike, 2 * _ALIKE, pairs)
+    return resemblance.beyond_chance(alike, _ALIKE_FEATURE, pairs)
 
 
 def _only_follows(times: Doubles, target: Column) -> bool:

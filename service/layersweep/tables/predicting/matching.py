@@ -23,6 +23,7 @@ from layersweep_engine.errors import InputError
 UNSEEN = -1.0
 _MARGIN = 0.5
 """How far past the training range a value may lie, as a share of that range."""
+_CLEAR_OF_ZERO = 5
 _FAR_SMALLER = 100
 _OTHER_UNIT = 30
 """Values that are mostly this many times smaller or larger than usual may be in another unit."""
@@ -191,6 +192,7 @@ def _bounds(feature: Feature) -> tuple[float, float]:
         return -HUGE, HUGE
     low, high = feature.span
     margin = _MARGIN * (high - low)
-    if low > 0 and feature.quartiles:  # A positive quantity is far out long before it is zero.
+    # A quantity that has kept clear of zero is far out long before it is zero.
+    if feature.quartiles and 0 < feature.quartiles[0] < _CLEAR_OF_ZERO * low:
         return max(low - margin, min(low, feature.quartiles[0] / _FAR_SMALLER)), high + margin
     return low - margin, high + margin
