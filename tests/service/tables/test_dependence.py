@@ -141,6 +141,11 @@ def test_a_day_and_a_time_of_day_in_two_columns_are_one_time(random):
     assert set(np.diff(dataset.order)) == {3600}
 
 
+def test_a_slow_drift_is_found_beneath_noise(random):
+    y = random.normal(0.5 * np.sin(np.arange(ROWS) / 60))
+    assert read(random.normal(size=(ROWS, 2)), y, when=DAYS).dataset.schema.order == "when"
+
+
 def test_a_steady_trend_stays_a_feature(random):
     y = random.normal(np.arange(ROWS) / 20)
     features = read(random.normal(size=(ROWS, 2)), y, when=DAYS).dataset.schema.features

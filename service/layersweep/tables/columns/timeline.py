@@ -28,6 +28,10 @@ _MOST_TRIED = 8
 _ALIKE = 0.1
 _ALIKE_FEATURE = 0.3
 _DAY = 86_400
+_PERIODS = 8
+_LEAST_DRIFT = 0.02
+_CHANCE_DRIFT = 25
+"""By chance, the share between the periods is over this over the rows once in a thousand times."""
 _MOST_FITTED_ROWS = 5000
 _TREND_GAIN = 0.8
 """Time stays a feature if it cuts a linear model's squared error on later rows to this share."""
@@ -54,7 +58,11 @@ def find_timeline(
         times = _filled(column)
         if not _is_time(column, times, others) or _only_follows(times, targets[0]):
             continue
-        if (strength := _likeness_in_time(times, others, targets, groups)) > strongest:
+        strength = max(
+            _likeness_in_time(times, others, targets, groups),
+            _slow_drift(times, others, targets, groups),
+        )
+        if strength > strongest:
             keeps_trend = not others or _trend_holds(times, others, targets)
             strongest, found = strength, Timeline(index, times, keeps_trend)
     return found
@@ -161,6 +169,35 @@ def _likeness_in_time(
     return strongest
 
 
+def _slow_drift(
+    times: Doubles, others: Sequence[Column], targets: list[Column], groups: Indices | None
+) -> float:
+    """The share of variance that lies between periods, which noise hides from neighbouring rows.
+
+    It is that of the targets, of what is unexplained in them, or of the median other column.
+    """
+    rows = np.arange(len(times)) if groups is None else np.unique(groups, return_index=True)[1]
+    rows = rows[np.argsort(times[rows], kind="stable")][:: 1 + len(rows) // _MOST_FITTED_ROWS]
+    if len(rows) < _FEWEST_ROWS:
+        return 0.0
+    # Rows of one moment share a period, or a table that is sorted within its days would drift.
+    periods = np.searchsorted(times[rows], times[rows]) * _PERIODS // len(rows)
+
+    def shares(values: Doubles) -> Doubles:
+        values = np.clip(_standardised(values.round(6)), -3, 3)
+        within = _less_means(values, periods).var(axis=0)
+        return np.asarray(
+            np.where(within > 0, 1 - within / np.maximum(values.var(axis=0), 1e-300), 0)
+        )
+
+    actual, inputs = _table_of(targets, rows)[:, 1:], _table_of(others, rows)
+    found = [*shares(actual), *shares(actual - inputs @ _ridge(inputs, actual))]
+    if len(others) > 2:
+        found.append(np.median(shares(inputs[:, 1:])))
+    share = float(max(found))
+    return share if share > max(_LEAST_DRIFT, _CHANCE_DRIFT / len(rows)) else 0.0
+
+
 def _trend_holds(times: Doubles, others: Sequence[Column], targets: list[Column]) -> bool:
     rows = np.argsort(times, kind="stable")[:: 1 + len(times) // _MOST_FITTED_ROWS]
     actual, without = _table_of(targets, rows)[:, 1:], _table_of(others, rows)
@@ -188,7 +225,7 @@ def _standardised(values: Doubles) -> Doubles:
     return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-300))
 
 
-def _less_means(values: Doubles, labels: Values) -> Doubles:
+def _less_means(values: Doubles, labels: Values | Indices) -> Doubles:
     _, label, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     means = np.column_stack([np.bincount(label, column) / sizes for column in values.T])
     return np.asarray(values - means[label])
