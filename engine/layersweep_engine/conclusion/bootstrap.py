@@ -104,8 +104,8 @@ def estimate(
         # A few periods may agree by luck, more closely than their rows' own noise allows.
         noise = _stretch(metric, blended.by_chance).std() if len(blended.by_chance) else 0.0
         deviation = float(max(stretched.std(ddof=1), noise))
-        apart = (periods + 1) // 2  # Under a drift, neighbouring periods tell much the same.
-        margin = _student_95(apart - 1) * deviation * (1 + 1 / apart) ** 0.5
+        # Neighbouring periods are alike, for which one degree of freedom is given up.
+        margin = _student_95(periods - 2) * deviation * (1 + 1 / periods) ** 0.5
     else:
         needs_calibration = metric.needs_calibration or not np.isfinite(blended.value)
         value = (calibrated_score if needs_calibration else blended.value) - blended.optimism

@@ -147,7 +147,7 @@ def _estimation(sweep: SweepReport) -> str:
         return (
             "That estimate is the mean over the periods, each scored by a model that was selected "
             "on the others. Its interval is Student's prediction interval for one more period, "
-            "counting every second period as independent. "
+            "with one degree of freedom fewer. "
             f"{shrinking}"
         )
     return (
