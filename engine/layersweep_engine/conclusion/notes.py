@@ -50,11 +50,16 @@ def notes_on_result(
             "The sizes were trained with different settings, so the size answer is rough. "
             "A race without --trials or --time compares them on equal terms."
         )
-    linear, simplest = findings.baselines.linear, picks[1].trial.architecture
-    linear_matches = linear is not None and sign * (linear - estimate.value) >= 0
-    if linear_matches or (not simplest and size.good_enough is None):
-        hidden = any(cell.architecture != "linear" for cell in size.cells)
+    linear = findings.baselines.linear
+    is_enough = not picks[1].trial.architecture and size.good_enough is None
+    # A linear model must match the estimate, or lie within its interval if no size beats it.
+    needed = min(sign * estimate.low, sign * estimate.high) if is_enough else sign * estimate.value
+    hidden = any(cell.architecture != "linear" for cell in size.cells)
+    if linear is not None and sign * linear >= needed:
         return notes + ["Hidden layers do not clearly help: a linear model does as well."] * hidden
+    if is_enough:
+        beaten = "The best model does beat the linear one, but no plain network clearly does."
+        return notes + [beaten] * hidden
     return notes + _at_the_edge(problem, size, *picks)
 
 
