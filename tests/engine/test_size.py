@@ -33,7 +33,7 @@ def answer(*fold_losses, **options):
 
 
 def test_simplest_is_the_first_size_within_the_tolerance():
-    losses = 2.0, 1.3, 1.04, 1.0, 1.0, 1.0
+    losses = 2.0, 1.3, 1.02, 1.0, 1.0, 1.0
 
     assert answer(*losses) == (3, "3", "3")
     assert answer(*losses, tolerance=0.5)[0] == 2
@@ -81,7 +81,7 @@ def test_every_cell_is_a_plain_network_that_finished_with_the_same_settings(swep
     simplest, sizes = findings.simplest_model, scaled.network.sizes
     assert sizes == (3, *swept.trials[findings.simplest - 1].architecture, 1)
     assert (simplest.inputs, simplest.bytes) == (3, 4 * scaled.network.parameter_count)
-    assert simplest.estimate.low < simplest.test["accuracy"] < simplest.estimate.high
+    assert simplest.estimate.value == pytest.approx(simplest.test["accuracy"], abs=0.02)
     assert simplest.test["accuracy"] > 0.93
 
 

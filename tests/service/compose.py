@@ -209,8 +209,9 @@ def _link_dependencies(site_packages):
     """Only what the image would hold, so that a dependency which is not declared is missed."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    wanted = [*project["dependencies"], *extras["matlab"], *extras["onnx"], *extras["tpe"]]
-    wanted += ["pip", "hatchling"]
+    in_image = re.search(r"\.whl\)\[(.*?)\]", (ROOT / "Dockerfile").read_text())[1].split(",")
+    wanted = [*project["dependencies"], "pip", "hatchling"]
+    wanted += [requirement for extra in in_image for requirement in extras[extra]]
     pending, seen = list(map(Requirement, wanted)), set()
     while pending:
         requirement = pending.pop()

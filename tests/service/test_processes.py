@@ -84,7 +84,8 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_its_cursor_back():
     assert screen.rindex(b"\x1b[?25h") > screen.rindex(b"\x1b[?25l")
 
 
-def test_a_closed_pipe_is_not_worth_a_word(swept):
+def test_a_closed_pipe_is_not_worth_a_word(swept, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     commands = ["show", 1], ["trials", 1, "--csv"], ["predict", 1, EXAMPLE]
     with ExitStack() as stack:
         processes = [stack.enter_context(Command(*arguments)) for arguments in commands]

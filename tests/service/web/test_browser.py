@@ -86,7 +86,7 @@ def test_from_a_dropped_file_to_predictions(no_worker, page, service, markup_fil
 
     page.locator(f"#trial-{sweep.best.id}").click()
     expect(page.locator(".network .size").last).to_have_text("1")
-    expect(page.locator("#folds .point")).to_have_count(sweep.spec.folds)
+    expect(page.locator("#folds .point")).to_have_count(sweep.spec.folds * sweep.spec.repeats)
     model = layersweep.load(download(page, button(page, "Download model"), tmp_path))
     assert f"trial {sweep.best.id}" in model.description
 
@@ -94,7 +94,7 @@ def test_from_a_dropped_file_to_predictions(no_worker, page, service, markup_fil
     expected = list(model.predict(markup_file))
     assert set(expected) == set(LABELS)
     expect(page.locator(".predictions th")).to_have_text(
-        ["prediction", *(f"p_{x}" for x in LABELS)]
+        ["prediction", *(f"p_{x}" for x in LABELS), "row", "warning"]
     )
     expect(page.locator(".predictions td:first-child")).to_have_text(expected[:8])
     first = model.predict_proba(markup_file)[0, 0]

@@ -104,7 +104,7 @@ class _Grid:
 
     def _text(self, trial: TrialReport) -> str:
         roles = [role for role, pick in self.picks.items() if pick == trial]
-        return "<br>".join([format_score(trial.score, self._metric), *roles[-1:]])
+        return "<br>".join([format_score(trial.score, self._metric), *roles])
 
     def _place(self, trial: TrialReport) -> tuple[int, int | None]:
         return self._row[trial.layers], self._column.get(trial.width)

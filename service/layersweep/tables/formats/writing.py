@@ -30,6 +30,7 @@ def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], file: IO[bytes]) ->
         held.seek(0)
         shutil.copyfileobj(held, file)
     file.writelines(pieces)
+    file.flush()  # A closed pipe must show now, and not as Python exits.
 
 
 def _pieces(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
